@@ -1,0 +1,112 @@
+//! A column read as categories.
+
+use std::hash::Hash;
+
+use polars::prelude::*;
+
+use super::column;
+use crate::Result;
+use crate::error::{fail, suggestion};
+
+/// The code of a row that has no value.
+pub(crate) const MISSING: u32 = u32::MAX;
+
+/// A column's distinct values in sort order, and which of them each row holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Levels {
+    pub(crate) names: Vec<String>,
+    pub(crate) codes: Vec<u32>,
+    /// For each level, a row that holds it.
+    pub(crate) first_rows: Vec<usize>,
+}
+
+impl Levels {
+    /// Numbers and dates sort by value, and text alphabetically whatever its case.
+    pub(crate) fn of(series: &Series) -> Result<Self> {
+        if series.dtype().is_float() {
+            let values = column::series_numbers(series)?;
+            let (codes, mut firsts) =
+                encode(values.iter().map(|value| (!value.is_nan()).then(|| (value + 0.0).to_bits())));
+            firsts.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+            return Ok(Self::ordered(codes, firsts, |row| (values[row] + 0.0).to_string()));
+        }
+        if series.dtype().is_integer() || series.dtype().is_bool() || series.dtype().is_temporal() {
+            let whole = series.to_physical_repr().cast(&DataType::Int64)?;
+            let whole = whole.i64()?;
+            let (codes, mut firsts) = encode(whole.iter());
+            firsts.sort_by_cached_key(|&row| whole.get(row));
+            return Ok(Self::ordered(codes, firsts, |row| cell_text(series, row)));
+        }
+        let Ok(text) = series.cast(&DataType::String) else {
+            fail!("Column `{}` holds {}, which cannot serve as categories.", series.name(), series.dtype())
+        };
+        let text = text.str()?;
+        let name = |row| text.get(row).unwrap_or_default();
+        let (codes, mut firsts) = encode(text.iter());
+        firsts.sort_by_cached_key(|&row| (name(row).to_lowercase(), name(row)));
+        Ok(Self::ordered(codes, firsts, |row| name(row).to_owned()))
+    }
+
+    pub(crate) fn named(frame: &DataFrame, name: &str) -> Result<Self> {
+        Self::of(column::find(frame, name)?)
+    }
+
+    fn ordered(mut codes: Vec<u32>, first_rows: Vec<usize>, name: impl Fn(usize) -> String) -> Self {
+        let mut rank = vec![0; first_rows.len()];
+        for (place, &row) in first_rows.iter().enumerate() {
+            rank[codes[row] as usize] = place as u32;
+        }
+        codes.iter_mut().filter(|code| **code != MISSING).for_each(|code| *code = rank[*code as usize]);
+        Self { names: first_rows.iter().map(|&row| name(row)).collect(), codes, first_rows }
+    }
+
+    /// Makes the missing values a last level of their own, so that no row goes uncounted.
+    pub(crate) fn with_missing_level(mut self) -> Self {
+        if let Some(row) = self.codes.iter().position(|&code| code == MISSING) {
+            let last = self.names.len() as u32;
+            self.codes.iter_mut().for_each(|code| *code = last.min(*code));
+            self.names.push("(missing)".to_owned());
+            self.first_rows.push(row);
+        }
+        self
+    }
+
+    /// The rows of each level.
+    pub(crate) fn groups(&self) -> Vec<Vec<usize>> {
+        let mut groups = vec![Vec::new(); self.names.len()];
+        for (row, &code) in self.codes.iter().enumerate().filter(|(_, code)| **code != MISSING) {
+            groups[code as usize].push(row);
+        }
+        groups
+    }
+}
+
+/// Codes in order of first appearance, and the row where each first appears.
+fn encode<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> (Vec<u32>, Vec<usize>) {
+    let mut seen = PlHashMap::new();
+    let mut firsts = Vec::new();
+    let mut code = |row, key| {
+        *seen.entry(key).or_insert_with(|| {
+            firsts.push(row);
+            firsts.len() as u32 - 1
+        })
+    };
+    let codes = keys.enumerate().map(|(row, key)| key.map_or(MISSING, |key| code(row, key))).collect();
+    (codes, firsts)
+}
+
+/// Where `level` stands among the `names` of `column`'s levels.
+pub(crate) fn position(names: &[String], level: &str, column: &str) -> Result<usize> {
+    match names.iter().position(|name| name == level) {
+        Some(position) => Ok(position),
+        None => fail!(
+            "`{column}` has no value `{level}`. {}",
+            suggestion(level, "values", names.iter().map(String::as_str))
+        ),
+    }
+}
+
+/// One cell as text, with no quotes around it.
+pub(crate) fn cell_text(series: &Series, row: usize) -> String {
+    series.get(row).map(|value| value.str_value().into_owned()).unwrap_or_default()
+}

@@ -1,0 +1,79 @@
+//! A table whose cells are still text.
+
+use super::check_size;
+use crate::Result;
+
+/// Some rows of one column, end to end in one string.
+#[derive(Default)]
+pub(super) struct Cells {
+    text: String,
+    ends: Vec<u32>,
+}
+
+impl Cells {
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        let mut start = 0;
+        self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
+    }
+
+    fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len() as u32);
+    }
+}
+
+/// A run of rows. Pieces are filled and typed in parallel.
+pub(super) struct Piece {
+    pub(super) columns: Vec<Cells>,
+    pub(super) rows: usize,
+}
+
+/// `str::trim`, quick for the many cells that have nothing to trim.
+pub(super) fn trim(cell: &str) -> &str {
+    let bytes = cell.as_bytes();
+    match bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic) {
+        true => cell,
+        false => cell.trim(),
+    }
+}
+
+impl Piece {
+    pub(super) fn new(width: usize) -> Self {
+        Self { columns: (0..width).map(|_| Cells::default()).collect(), rows: 0 }
+    }
+
+    /// Adds a row, padded or cut to the piece's width.
+    pub(super) fn push<'a>(&mut self, mut cells: impl Iterator<Item = &'a str>) {
+        self.columns.iter_mut().for_each(|column| column.push(trim(cells.next().unwrap_or_default())));
+        self.rows += 1;
+    }
+}
+
+/// What a file says of a column's type, beyond how its cells look.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::data) enum Declared {
+    Text,
+    Decimal,
+}
+
+pub(super) struct Grid {
+    /// Empty where the header has no name.
+    pub(super) names: Vec<String>,
+    pub(super) pieces: Vec<Piece>,
+    pub(super) declared: Vec<(usize, Declared)>,
+    /// Whether `1.234` may be a whole number, as it may in a file separated by semicolons.
+    pub(super) points_may_group: bool,
+}
+
+impl Grid {
+    pub(super) fn new(names: Vec<String>, pieces: Vec<Piece>) -> Result<Self> {
+        check_size(pieces.iter().map(|piece| piece.rows).sum(), names.len())?;
+        Ok(Self { names, pieces, declared: Vec::new(), points_may_group: false })
+    }
+}
+
+/// Whether a row below the header is empty, or is the header again, as where files were joined end to end.
+pub(super) fn holds_no_data<'a>(cells: impl Iterator<Item = &'a str> + Clone, names: &[String]) -> bool {
+    let cells = cells.map(trim);
+    cells.clone().all(str::is_empty) || (names.len() > 1 && cells.eq(names.iter().map(String::as_str)))
+}

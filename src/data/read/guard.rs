@@ -1,0 +1,24 @@
+//! The leading apostrophe that keeps a cell as text, as it does in a spreadsheet.
+
+use super::typing::looks_typed;
+
+/// Whether a spreadsheet that opens a CSV file would run `cell` as a formula.
+pub(in crate::data) fn is_formula(cell: &str) -> bool {
+    cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
+}
+
+/// The text that `cell` guards, if its apostrophe is a guard and not part of a word such as 'tis.
+pub(in crate::data) fn guarded(cell: &str) -> Option<&str> {
+    let text = cell.strip_prefix('\'')?;
+    // Space at the end is closed off by a second apostrophe, since cells are trimmed.
+    if let Some(padded) = text.strip_suffix('\'').filter(|padded| padded.ends_with(char::is_whitespace)) {
+        return Some(padded);
+    }
+    let core = text.trim_start_matches('\'');
+    (is_formula(core) || core.starts_with(char::is_whitespace) || looks_typed(core)).then_some(text)
+}
+
+/// `cell` spelled so that [`guarded`] gives it back.
+pub(in crate::data) fn guard(cell: &str) -> String {
+    format!("'{cell}{}", if cell.ends_with(char::is_whitespace) { "'" } else { "" })
+}

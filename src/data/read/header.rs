@@ -1,0 +1,78 @@
+//! Finding the header among titles, notes and data.
+
+use super::number::parse_loosely;
+use super::typing::is_missing;
+use super::{TableReader, check_size, date};
+use crate::Result;
+use crate::error::{fail, listed};
+
+/// How many rows at the top of a file are looked at to find its shape.
+pub(super) const TOP_ROWS: usize = 200;
+
+/// A row that is not empty, with its cells trimmed.
+pub(super) struct Row {
+    /// Counted from 1.
+    pub(super) line: usize,
+    pub(super) cells: Vec<String>,
+}
+
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &String> {
+        self.cells.iter().filter(|cell| !cell.is_empty())
+    }
+
+    fn has_values(&self) -> bool {
+        self.filled().any(|cell| is_value(cell))
+    }
+
+    fn is_all_names(&self) -> bool {
+        self.filled().all(|cell| !is_value(cell) && !is_missing(cell))
+    }
+}
+
+fn is_value(cell: &str) -> bool {
+    parse_loosely(cell).is_some() || date::is_date(cell)
+}
+
+/// The column names, and the index in `top` of the first row of data.
+pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Vec<String>, usize)> {
+    if top.is_empty() {
+        fail!("It holds no table: it is empty.");
+    }
+    let start =
+        if options.skip_rows.is_some() { 0 } else { (0..top.len() - 1).take_while(|&row| is_title(top, row)).count() };
+    let first = &top[start];
+    check_size(1, first.cells.len())?;
+    match options.header {
+        Some(false) => Ok((vec![String::new(); first.cells.len()], start)),
+        None if first.filled().all(|cell| is_value(cell)) => fail!(
+            "Line {} holds values ({}) where column names should be. Use `TableReader::new(…).header(false).read()` \
+             if the file has no header, or `.header(true)` if these are the names.",
+            first.line,
+            listed(first.filled(), 3)
+        ),
+        _ => Ok((first.cells.clone(), start + 1)),
+    }
+}
+
+fn is_title(top: &[Row], index: usize) -> bool {
+    let (row, below) = (&top[index], &top[index + 1..]);
+    let filled = row.filled().count();
+    let widest = below.iter().map(|row| row.filled().count()).max().unwrap_or(0);
+    let fullest = below.iter().position(|row| row.filled().count() * 2 > widest).unwrap_or(0);
+    let (next, data) = (&below[fullest], &below[fullest + 1..]);
+    let names_follow = next.is_all_names() && data.iter().any(Row::has_values);
+    if row.cells[0].starts_with("# ") && (names_follow || row.cells.len() != next.cells.len()) {
+        return true;
+    }
+    if filled >= widest {
+        // As full as the table, so only a gap above a better header gives it away.
+        return names_follow && next.line > row.line + 1 && data[0].line == next.line + 1 && data[0].has_values();
+    }
+    // pandas and R leave the first name empty, above the row labels.
+    let labels_rows = filled + 1 == widest && row.cells[0].is_empty() && !names_follow;
+    let sparse = filled * 2 <= widest && !labels_rows;
+    // A wide header may leave many names empty, but then data follows it, not names.
+    (sparse && (filled == 1 || !next.has_values() || next.filled().count() > filled * 2))
+        || (names_follow && next.filled().count() > filled)
+}

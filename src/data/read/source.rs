@@ -1,0 +1,126 @@
+//! From a path or a URL to bytes, and from bytes to text.
+
+use std::borrow::Cow;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+use ureq::tls::TlsConfig;
+
+use crate::error::{fail, suggestion};
+use crate::notice::Progress;
+use crate::{Error, Result};
+
+/// The limit on a file, and on what it unpacks to.
+const MOST_BYTES: u64 = 2 << 30;
+
+fn as_url(source: &Path) -> Option<ureq::http::Uri> {
+    let url: ureq::http::Uri = source.to_str()?.replace(' ', "%20").parse().ok()?;
+    matches!(url.scheme_str(), Some("http" | "https")).then_some(url)
+}
+
+/// The source as errors name it. Notebooks keep errors, so a URL loses its password and query, which may hold a key.
+pub(super) fn name(source: &Path) -> String {
+    match as_url(source) {
+        Some(url) => format!("{}{}", url.host().unwrap_or_default(), url.path()),
+        None => source.display().to_string(),
+    }
+}
+
+pub(super) fn load(source: &Path, timeout: Duration) -> Result<Vec<u8>> {
+    let bytes = match as_url(source) {
+        Some(url) => download(url, timeout)?,
+        None => read_file(source)?,
+    };
+    let [0x1F, 0x8B, .., a, b, c, d] = bytes[..] else { return Ok(bytes) };
+    let unpack = || read_all(flate2::read::MultiGzDecoder::new(&bytes[..]), "Unpacking");
+    // The last four bytes hold the unpacked size, unless the file was cut short. Deflate packs 1,032 to 1 at most.
+    let stated = u64::from(u32::from_le_bytes([a, b, c, d]));
+    if stated / 1032 <= bytes.len() as u64 {
+        check_unpacked(stated).map_err(|error| Error::new(format!("{error} Or else it was cut short.")))?;
+    }
+    unpack()
+}
+
+pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
+    if bytes > MOST_BYTES {
+        fail!("Its content is larger than the limit of {} GiB. Save a part of it.", MOST_BYTES >> 30);
+    }
+    Ok(())
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    match std::fs::metadata(path) {
+        Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
+        Ok(about) if about.is_file() => check_unpacked(about.len()).and_then(|()| Ok(std::fs::read(path)?)),
+        Ok(_) => read_all(std::fs::File::open(path)?, "Reading"),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let path = std::path::absolute(path)?;
+            let folder = path.parent().unwrap_or(&path);
+            let Ok(entries) = std::fs::read_dir(folder) else { fail!("There is no folder `{}`.", folder.display()) };
+            let mut files: Vec<_> =
+                entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+            files.sort();
+            let typed = path.file_name().unwrap_or_default().to_string_lossy();
+            let files = files.iter().map(String::as_str).filter(|file| !file.starts_with('.'));
+            fail!("There is no such file in `{}`. {}", folder.display(), suggestion(&typed, "files", files))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn download(url: ureq::http::Uri, timeout: Duration) -> Result<Vec<u8>> {
+    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but its successor takes minutes to build")]
+    let tls =
+        TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_resolve(Some(timeout))
+        .timeout_connect(Some(timeout))
+        .timeout_per_read(Some(timeout));
+    let response = config.build().new_agent().get(url).call();
+    let body = response.map_err(|error| Error::new(format!("The download failed: {error}.")))?.into_body();
+    check_unpacked(body.content_length().unwrap_or(0))?;
+    read_all(body.into_reader(), "Downloading")
+}
+
+fn read_all(mut reader: impl Read, doing: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut progress = Progress::start();
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match reader.read(&mut buffer) {
+            Ok(0) => return Ok(bytes),
+            Ok(count) => bytes.extend_from_slice(&buffer[..count]),
+            Err(error) => fail!("{doing} stalled or broke off after {} bytes: {error}.", bytes.len()),
+        }
+        check_unpacked(bytes.len() as u64)?;
+        progress.step(|| format!("{doing}: {:.1} MB", bytes.len() as f64 / 1e6));
+    }
+}
+
+pub(super) fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>> {
+    let encoding = match label {
+        Some(label) => Encoding::for_label(label.as_bytes())
+            .ok_or_else(|| Error::new(format!("There is no encoding `{label}`. Try \"utf-8\" or \"windows-1252\".")))?,
+        None if Encoding::utf8_valid_up_to(bytes) == bytes.len() => encoding_rs::UTF_8,
+        None => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            detector.guess(None, Utf8Detection::Allow)
+        }
+    };
+    // A byte-order mark outranks the guess.
+    let (text, encoding, damaged) = encoding.decode(bytes);
+    if damaged || text.chars().take(4096).any(|character| character == '\0') {
+        fail!(
+            "It is not a workbook, a Parquet file or {} text. If it is text, name its encoding, as in \
+             `TableReader::new(…).encoding(\"utf-16le\").read()`.",
+            encoding.name()
+        );
+    }
+    Ok(text)
+}

@@ -1,0 +1,272 @@
+//! Deciding each column's type from all of its cells.
+
+use polars::prelude::*;
+use rayon::prelude::*;
+
+use super::grid::{Cells, Declared, Grid};
+use super::{TableReader, date, guard, number};
+use crate::Result;
+use crate::data::column;
+use crate::error::{fail, suggestion};
+use crate::notice::checkpoint;
+
+const MISSING: &[&str] = &[
+    "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
+];
+/// Missing among numbers and dates, but possibly meant in text.
+const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+fn is_among(cell: &str, markers: &[&str]) -> bool {
+    markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+}
+
+pub(in crate::data) fn is_missing(cell: &str) -> bool {
+    is_among(cell, MISSING)
+}
+
+fn boolean(cell: &str) -> Option<bool> {
+    is_among(cell, &["true", "false"]).then_some(cell.len() == 4)
+}
+
+/// Whether a column of cells like this one would be read as anything but text.
+pub(in crate::data) fn looks_typed(cell: &str) -> bool {
+    is_missing(cell)
+        || is_among(cell, PLACEHOLDERS)
+        || boolean(cell).is_some()
+        || number::parse_loosely(cell).is_some()
+        || date::is_date(cell)
+}
+
+/// A code, not a quantity: it has a leading zero, or more digits than a number can hold.
+pub(in crate::data) fn is_code(cell: &str) -> bool {
+    let all_digits = || cell.bytes().all(|byte| byte.is_ascii_digit());
+    match cell.as_bytes() {
+        [b'0', b'0'..=b'9', ..] => all_digits(),
+        _ => cell.len() > 18 && all_digits() && cell.parse::<i64>().is_err(),
+    }
+}
+
+/// What a column turned out to be.
+enum Reading {
+    /// With what it shows of the file's conventions, if anything.
+    Settled(Series, Option<Convention>),
+    /// Two readings that differ, first at `example`.
+    Either { readings: [(Convention, Series); 2], example: String },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Convention {
+    Decimal(char),
+    DayFirst(bool),
+}
+
+struct TextColumn<'a> {
+    pieces: Vec<&'a Cells>,
+    options: &'a TableReader,
+}
+
+impl TextColumn<'_> {
+    fn cells(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().flat_map(|piece| piece.iter())
+    }
+
+    fn is_declared_missing(&self, cell: &str) -> bool {
+        cell.is_empty() || self.options.missing.iter().any(|marker| marker == cell)
+    }
+
+    /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing.
+    fn parse<T>(&self, parse: impl Fn(&str) -> Option<T::Native> + Sync) -> Option<ChunkedArray<T>>
+    where
+        T: PolarsNumericType,
+    {
+        let piece = |cells: &&Cells| {
+            let mut builder = PrimitiveChunkedBuilder::<T>::new(PlSmallStr::EMPTY, cells.iter().len());
+            for cell in cells.iter() {
+                match (!self.is_declared_missing(cell)).then(|| parse(cell)) {
+                    Some(Some(value)) => builder.append_value(value),
+                    Some(None) if !is_missing(cell) && !is_among(cell, PLACEHOLDERS) => return None,
+                    _ => builder.append_null(),
+                }
+            }
+            Some(builder.finish())
+        };
+        // Most wrong guesses fail in the first piece, so the others need not start.
+        let (first, rest) = self.pieces.split_first()?;
+        let mut whole = piece(first)?;
+        for part in rest.par_iter().map(piece).collect::<Option<Vec<_>>>()? {
+            whole.append_owned(part).ok()?;
+        }
+        whole.rechunk_mut();
+        (whole.null_count() < whole.len()).then_some(whole)
+    }
+
+    fn text(&self, exact: bool) -> Series {
+        // Among two-letter codes, NA is Namibia.
+        let is_country =
+            |cell: &str| cell.is_empty() || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase()));
+        let codes = self.cells().all(is_country) && self.cells().any(|cell| !is_missing(cell));
+        let piece = |cells: &&Cells| {
+            let values = cells.iter().map(|cell| {
+                match self.is_declared_missing(cell) || (is_missing(cell) && (cell == "#N/A" || !(exact || codes))) {
+                    true => None,
+                    false => Some(guard::guarded(cell).unwrap_or(cell)),
+                }
+            });
+            StringChunked::from_iter_options(PlSmallStr::EMPTY, values)
+        };
+        let pieces: Vec<_> = self.pieces.par_iter().map(piece).collect();
+        let chunks = pieces.iter().flat_map(|piece| piece.downcast_iter().cloned());
+        StringChunked::from_chunk_iter(PlSmallStr::EMPTY, chunks).into_series().rechunk()
+    }
+
+    fn numbers(&self, mark: char) -> Option<Series> {
+        let numbers = self.parse::<Float64Type>(|cell| number::parse(cell, mark).filter(|_| !is_code(cell)))?;
+        let grouped_whole =
+            self.cells().all(|cell| !cell.contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
+                && numbers.iter().flatten().all(|number| number.abs() < 1e15);
+        if grouped_whole { numbers.cast(&DataType::Int64).ok() } else { Some(numbers.into_series()) }
+    }
+
+    fn dates(&self, day_first: bool) -> Option<Series> {
+        let micros = self.parse::<Int64Type>(|cell| Some(date::parse(cell, day_first)?.0))?;
+        Some(match self.cells().any(|cell| cell.contains(':')) {
+            true => micros.into_datetime(TimeUnit::Microseconds, None).into_series(),
+            false => (micros / MICROS_PER_DAY).cast(&DataType::Int32).ok()?.into_date(),
+        })
+    }
+
+    /// Reads the column under two rival conventions, unless the user has chosen one.
+    fn either(
+        &self,
+        rivals: [Convention; 2],
+        chosen: Option<Convention>,
+        may_differ: impl Fn(&str) -> bool,
+    ) -> Option<Reading> {
+        let read = |convention| match convention {
+            Convention::Decimal(mark) => self.numbers(mark),
+            Convention::DayFirst(day_first) => self.dates(day_first),
+        };
+        if let Some(chosen) = chosen.or_else(|| (!self.cells().any(&may_differ)).then_some(rivals[0])) {
+            return Some(Reading::Settled(read(chosen)?, None));
+        }
+        match rivals.map(read) {
+            [Some(first), Some(second)] => {
+                let differences = first.not_equal_missing(&second).ok()?;
+                let Some(row) = differences.iter().position(|differs| differs == Some(true)) else {
+                    return Some(Reading::Settled(first, None));
+                };
+                let example = self.cells().nth(row)?.to_owned();
+                Some(Reading::Either { readings: [(rivals[0], first), (rivals[1], second)], example })
+            }
+            [Some(only), None] => Some(Reading::Settled(only, Some(rivals[0]))),
+            [None, only] => Some(Reading::Settled(only?, Some(rivals[1]))),
+        }
+    }
+
+    fn infer(&self, declared: Option<Declared>) -> Reading {
+        checkpoint();
+        let plain = |series| Reading::Settled(series, None);
+        if declared == Some(Declared::Text) {
+            return plain(self.text(true));
+        }
+        let marks = [Convention::Decimal('.'), Convention::Decimal(',')];
+        let orders = [Convention::DayFirst(true), Convention::DayFirst(false)];
+        let is_iso = |cell: &str| cell.as_bytes().get(4) == Some(&b'-') && cell.as_bytes().get(7) == Some(&b'-');
+        let reading = self
+            .parse::<Int64Type>(|cell| cell.parse().ok().filter(|_| !is_code(cell)))
+            .map(|whole| plain(whole.into_series()))
+            .or_else(|| {
+                self.either(marks, self.options.decimal.map(Convention::Decimal), |cell| cell.contains(['.', ',']))
+            })
+            .or_else(|| {
+                self.parse::<Int64Type>(|cell| boolean(cell).map(i64::from))
+                    .map(|bits| plain(bits.equal(1).into_series()))
+            })
+            .or_else(|| {
+                self.either(orders, self.options.day_first.map(Convention::DayFirst), |cell| {
+                    !cell.is_empty() && !is_iso(cell)
+                })
+            });
+        match (reading, declared) {
+            (Some(Reading::Settled(series, _)), Some(Declared::Decimal)) if series.dtype().is_integer() => {
+                plain(series.cast(&DataType::Float64).unwrap_or(series))
+            }
+            (Some(reading), _) => reading,
+            (None, _) => plain(self.text(false)),
+        }
+    }
+
+    fn forced_numbers(&self, name: &str) -> Result<Series> {
+        let values = match self.options.decimal {
+            Some(mark) => self
+                .text(false)
+                .str()?
+                .iter()
+                .map(|cell| cell.and_then(|cell| number::parse(cell, mark)).unwrap_or(f64::NAN))
+                .collect(),
+            None => number::text_as_numbers(self.text(false).with_name(name.into()).str()?)?,
+        };
+        Ok(column::from_numbers(name, values).take_materialized_series())
+    }
+}
+
+/// Chooses between two readings by what the file's other columns show, or says what the user must decide.
+fn settle(name: &str, reading: Reading, shown: &[Convention], points_may_group: bool) -> Result<Series> {
+    let ([(first, first_series), (second, second_series)], example) = match reading {
+        Reading::Settled(series, _) => return Ok(series),
+        Reading::Either { readings, example } => (readings, example),
+    };
+    match (shown.contains(&first), shown.contains(&second), first) {
+        (true, false, _) => Ok(first_series),
+        (false, true, Convention::DayFirst(_)) => Ok(second_series),
+        (false, true, _) if points_may_group || example.contains(',') => Ok(second_series),
+        (_, false, Convention::Decimal(_)) if !points_may_group && !example.contains(',') => Ok(first_series),
+        (.., Convention::Decimal(_)) => fail!(
+            "In column `{name}`, `{example}` could be a whole number with a thousands separator, or have three decimals. \
+             Name the decimal mark: `TableReader::new(…).decimal('.').read()` or `.decimal(',')`."
+        ),
+        (.., Convention::DayFirst(_)) => fail!(
+            "In column `{name}`, `{example}` could have the day first or the month first. \
+             Say which: `TableReader::new(…).day_first(true).read()` or `.day_first(false)`."
+        ),
+    }
+}
+
+pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> {
+    if let Some(mark) = options.decimal.filter(|mark| !['.', ','].contains(mark)) {
+        fail!("The decimal mark must be '.' or ',', not {mark:?}.");
+    }
+    let mut columns = Vec::new();
+    for (index, name) in grid.names.iter().enumerate() {
+        let cells = TextColumn { pieces: grid.pieces.iter().map(|piece| &piece.columns[index]).collect(), options };
+        let name = match guard::guarded(name) {
+            Some(name) => name.to_owned(),
+            None if name.is_empty() && cells.cells().all(str::is_empty) => continue,
+            None if name.is_empty() => format!("column_{}", columns.len() + 1),
+            None => name.split_whitespace().collect::<Vec<_>>().join(" "),
+        };
+        let declared = grid.declared.iter().find(|declared| declared.0 == index).map(|declared| declared.1);
+        let declared = options.text.contains(&name).then_some(Declared::Text).or(declared);
+        columns.push((name, cells, declared));
+    }
+    let names = || columns.iter().map(|column| column.0.as_str());
+    if let Some(unknown) = options.text.iter().chain(&options.numbers).find(|name| !names().any(|known| known == *name))
+    {
+        fail!("There is no column `{unknown}`. {}", suggestion(unknown, "columns", names()));
+    }
+    let read = |(name, cells, declared): &(String, TextColumn<'_>, _)| match options.numbers.contains(name) {
+        true => Ok(Reading::Settled(cells.forced_numbers(name)?, None)),
+        false => Ok(cells.infer(*declared)),
+    };
+    let readings = columns.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let shown = readings.iter().filter_map(|reading| match reading {
+        Reading::Settled(_, convention) => *convention,
+        Reading::Either { .. } => None,
+    });
+    let shown: Vec<_> = shown.collect();
+    let typed = names().zip(readings).map(|(name, reading)| {
+        Ok(settle(name, reading, &shown, grid.points_may_group)?.with_name(name.into()).into_column())
+    });
+    Ok(column::frame(typed.collect::<Result<_>>()?))
+}

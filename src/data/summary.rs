@@ -1,0 +1,185 @@
+//! Counts and summaries of a frame's columns.
+
+use std::borrow::Cow;
+
+use polars::prelude::*;
+use rayon::prelude::*;
+
+use super::column::{self, from_counts, from_numbers, from_text};
+use super::levels::Levels;
+use crate::Result;
+use crate::error::fail;
+
+const MOST_CROSS_TABLE_CELLS: usize = 10_000_000;
+
+/// A frame's size and columns.
+#[derive(Clone, Debug)]
+pub struct Info {
+    /// How many rows the frame has.
+    pub rows: usize,
+    /// One row per column: `column`, `type`, `present` and `missing`.
+    pub columns: DataFrame,
+}
+
+fn present_counts(frame: &DataFrame) -> Vec<usize> {
+    frame.materialized_column_iter().map(|series| column::present(series).num_trues()).collect()
+}
+
+pub(super) fn info(frame: &DataFrame) -> Info {
+    let present = present_counts(frame);
+    let columns = column::frame(vec![
+        from_text("column", column::names(frame)),
+        from_text("type", frame.dtypes().iter().map(column::type_name)),
+        from_counts("present", present.iter().copied()),
+        from_counts("missing", present.iter().map(|present| frame.height() - present)),
+    ]);
+    Info { rows: frame.height(), columns }
+}
+
+pub(super) fn missing_counts(frame: &DataFrame) -> DataFrame {
+    info(frame).columns.drop_many(["type", "present"])
+}
+
+/// The sum of `term` over `values`, in eight lanes so that it vectorises.
+pub(crate) fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, &value)| *lane += term(value));
+    }
+    lanes.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+}
+
+/// The mean and the sample standard deviation.
+pub(crate) fn mean_and_spread(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let rough = sum_by(values, |value| value) / count;
+    // A second pass removes the first one's rounding, so that a constant column has no spread.
+    let mean = if rough.is_finite() { rough + sum_by(values, |value| value - rough) / count } else { rough };
+    let squares = sum_by(values, |value| (value - mean).powi(2));
+    (mean, if values.len() < 2 { f64::NAN } else { (squares / (count - 1.0)).sqrt() })
+}
+
+/// The least value, the three quartiles and the greatest, interpolated as in R and pandas. Reorders `values`.
+pub(crate) fn quartiles(values: &mut [f64]) -> [f64; 5] {
+    fn least(values: &[f64]) -> f64 {
+        values.iter().copied().fold(f64::NAN, f64::min)
+    }
+    let Some(last) = values.len().checked_sub(1) else { return [f64::NAN; 5] };
+    let (min, max) = (least(values), values.iter().copied().fold(f64::NAN, f64::max));
+    let mut settled = 0;
+    let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| {
+        let place = share * last as f64;
+        let (_, &mut below, above) = values[settled..].select_nth_unstable_by(place as usize - settled, f64::total_cmp);
+        settled = place as usize;
+        let next = if place.fract() == 0.0 { below } else { least(above) };
+        if next == below { below } else { below * (1.0 - place.fract()) + next * place.fract() }
+    });
+    [min, lower, median, upper, max]
+}
+
+fn described(labels: Column, samples: impl IndexedParallelIterator<Item = Vec<f64>>) -> DataFrame {
+    let summarise = |mut values: Vec<f64>| {
+        values.retain(|value| !value.is_nan());
+        let (mean, spread) = mean_and_spread(&values);
+        let [min, lower, median, upper, max] = quartiles(&mut values);
+        (values.len(), [mean, spread, min, lower, median, upper, max])
+    };
+    let rows: Vec<_> = samples.map(summarise).collect();
+    let mut columns = vec![labels, from_counts("count", rows.iter().map(|row| row.0))];
+    for (place, name) in ["mean", "std", "min", "25%", "median", "75%", "max"].into_iter().enumerate() {
+        columns.push(from_numbers(name, rows.iter().map(|row| row.1[place])));
+    }
+    column::frame(columns)
+}
+
+fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
+    column::series_numbers(series).expect("only numeric columns are passed")
+}
+
+pub(super) fn describe(frame: &DataFrame) -> DataFrame {
+    let numeric = column::numeric_columns(frame);
+    let names = from_text("column", numeric.iter().map(|series| series.name()));
+    described(names, numeric.par_iter().map(|series| numbers_of(series).into_owned()))
+}
+
+/// The levels of a column, missing values included, and a column that holds one of each.
+fn grouped(frame: &DataFrame, by: &str) -> Result<(Levels, Column)> {
+    let series = column::find(frame, by)?;
+    let levels = Levels::of(series)?.with_missing_level();
+    let rows: Vec<_> = levels.first_rows.iter().map(|&row| row as IdxSize).collect();
+    Ok((levels, series.take_slice(&rows)?.into_column()))
+}
+
+pub(super) fn group_summary(frame: &DataFrame, by: &str, name: &str) -> Result<DataFrame> {
+    let (levels, labels) = grouped(frame, by)?;
+    let values = column::numbers(frame, name)?;
+    let mut groups = vec![Vec::new(); levels.names.len()];
+    levels.codes.iter().zip(values.iter()).for_each(|(&code, &value)| groups[code as usize].push(value));
+    Ok(described(labels, groups.into_par_iter()))
+}
+
+pub(super) fn value_counts(frame: &DataFrame, name: &str) -> Result<DataFrame> {
+    let (levels, labels) = grouped(frame, name)?;
+    let mut counts = vec![0; levels.names.len()];
+    levels.codes.iter().for_each(|&code| counts[code as usize] += 1);
+    let shares = from_numbers("share", counts.iter().map(|&count| count as f64 / frame.height() as f64));
+    let mut order: Vec<_> = (0..counts.len()).collect();
+    order.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+    column::take_rows(&column::frame(vec![labels, from_counts("count", counts), shares]), &order)
+}
+
+pub(super) fn cross_table(frame: &DataFrame, rows: &str, columns: &str) -> Result<DataFrame> {
+    let (down, across) = rayon::join(|| grouped(frame, rows), || grouped(frame, columns));
+    let ((down, labels), (across, _)) = (down?, across?);
+    let (height, width) = (down.names.len(), across.names.len());
+    if height * width > MOST_CROSS_TABLE_CELLS {
+        fail!(
+            "`{rows}` has {height} values and `{columns}` has {width}: too many for a cross table. Choose columns of categories."
+        );
+    }
+    let mut counts = vec![vec![0; height]; width];
+    down.codes.iter().zip(&across.codes).for_each(|(&row, &column)| counts[column as usize][row as usize] += 1);
+    let counts = across.names.iter().zip(counts).map(|(name, counts)| from_counts(name, counts));
+    Ok(column::frame(std::iter::once(labels).chain(counts).collect()))
+}
+
+/// The names of the numeric columns, and the correlation of each pair.
+pub(crate) fn correlation_matrix(frame: &DataFrame) -> Result<(Vec<String>, Vec<Vec<f64>>)> {
+    let numeric = column::numeric_columns(frame);
+    if numeric.is_empty() {
+        fail!("The table has no numeric columns to correlate. `df.info()` lists its columns' types.");
+    }
+    let columns: Vec<_> = numeric.par_iter().map(numbers_of).collect();
+    let moments: Vec<_> = columns.par_iter().map(|values| mean_and_spread(values)).collect();
+    let pair = |i: usize, j: usize| match moments[i].0.is_finite() && moments[j].0.is_finite() {
+        true => pearson(&columns[i], moments[i], &columns[j], moments[j]),
+        false => {
+            let both = columns[i].iter().zip(columns[j].iter()).filter(|(a, b)| a.is_finite() && b.is_finite());
+            let (a, b): (Vec<f64>, Vec<f64>) = both.map(|(a, b)| (*a, *b)).unzip();
+            pearson(&a, mean_and_spread(&a), &b, mean_and_spread(&b))
+        }
+    };
+    let count = columns.len();
+    let lower: Vec<Vec<_>> =
+        (0..count).into_par_iter().map(|i| (0..=i).into_par_iter().map(|j| pair(i, j)).collect()).collect();
+    let full = (0..count).map(|i| (0..count).map(|j| lower[i.max(j)][i.min(j)]).collect()).collect();
+    Ok((numeric.iter().map(|series| series.name().to_string()).collect(), full))
+}
+
+fn pearson(a: &[f64], (a_mean, a_spread): (f64, f64), b: &[f64], (b_mean, b_spread): (f64, f64)) -> f64 {
+    let mut lanes = [0.0; 8];
+    let mut add = |a: &[f64], b: &[f64]| {
+        lanes.iter_mut().zip(a).zip(b).for_each(|((lane, a), b)| *lane += (a - a_mean) * (b - b_mean));
+    };
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    a_chunks.iter().zip(b_chunks).for_each(|(a, b)| add(a, b));
+    add(a_rest, b_rest);
+    (lanes.iter().sum::<f64>() / (a.len() as f64 - 1.0) / a_spread / b_spread).clamp(-1.0, 1.0)
+}
+
+pub(super) fn correlations(frame: &DataFrame) -> Result<DataFrame> {
+    let (names, matrix) = correlation_matrix(frame)?;
+    let columns = names.iter().zip(matrix).map(|(name, values)| from_numbers(name, values));
+    Ok(column::frame(std::iter::once(from_text("column", &names)).chain(columns).collect()))
+}

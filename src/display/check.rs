@@ -1,0 +1,114 @@
+//! Telling a student at once whether an answer is right.
+
+use super::{emit, html};
+use crate::Number;
+use crate::model::Matrix;
+use crate::number::{counted, significant};
+
+/// An answer as [`check`] compares it.
+#[derive(Debug)]
+pub enum Given {
+    /// Decimal numbers, or whole ones that must match exactly.
+    Numbers {
+        values: Vec<f64>,
+        exact: bool,
+    },
+    Text(String),
+}
+
+/// What [`check`] can compare: numbers, lists of them, matrices, text and booleans.
+pub trait Answer {
+    #[doc(hidden)]
+    fn given(&self) -> Given;
+}
+
+macro_rules! answers {
+    ($($($answer:ty),+ => |$value:ident| $given:expr;)*) => {$($(
+        impl Answer for $answer {
+            fn given(&self) -> Given {
+                let $value = self;
+                $given
+            }
+        }
+    )+)*};
+}
+answers! {
+    f64, f32 => |value| Given::Numbers { values: vec![value.as_float()], exact: false };
+    i32, i64, u32, u64, usize => |value| Given::Numbers { values: vec![value.as_float()], exact: true };
+    (usize, usize), (i32, i32) => |pair| Given::Numbers { values: vec![pair.0.as_float(), pair.1.as_float()], exact: true };
+    (f64, f64) => |pair| [pair.0, pair.1].given();
+    Matrix => |matrix| matrix.values().given();
+    str, String, bool => |value| Given::Text(value.to_string());
+}
+
+impl<N: Number> Answer for [N] {
+    fn given(&self) -> Given {
+        Given::Numbers { values: crate::number::floats(self), exact: false }
+    }
+}
+
+impl<N: Number, const LENGTH: usize> Answer for [N; LENGTH] {
+    fn given(&self) -> Given {
+        self[..].given()
+    }
+}
+
+impl<N: Number> Answer for Vec<N> {
+    fn given(&self) -> Given {
+        self[..].given()
+    }
+}
+
+impl<A: Answer + ?Sized> Answer for &A {
+    fn given(&self) -> Given {
+        (**self).given()
+    }
+}
+
+/// Shows whether `answer` is right, without giving `expected` away and without failing the cell.
+///
+/// Decimal numbers may be off by one part in a thousand, so write `expected` to four significant digits. Two whole
+/// numbers must be equal, and text is compared without regard to case.
+pub fn check(answer: impl Answer, expected: impl Answer) {
+    report(&answer.given(), &expected.given());
+}
+
+fn mistake(answer: &Given, expected: &Given) -> Option<String> {
+    match (answer, expected) {
+        (Given::Text(answer), Given::Text(expected)) => (answer.trim().to_lowercase()
+            != expected.trim().to_lowercase())
+        .then(|| format!("\"{answer}\" is not the answer.")),
+        (Given::Numbers { values, exact }, Given::Numbers { values: expected, exact: expects_exact }) => {
+            if values.len() != expected.len() {
+                return Some(format!(
+                    "The answer has {}, and yours has {}.",
+                    counted(expected.len(), "number"),
+                    values.len()
+                ));
+            }
+            let tolerance = if *exact && *expects_exact { 0.0 } else { 1e-3 };
+            let is_close = |value: f64, expected: f64| {
+                value == expected
+                    || (value - expected).abs()
+                        <= tolerance * if expected == 0.0 { 1e-6 } else { expected.abs().min(f64::MAX) }
+            };
+            let place = values.iter().zip(expected).position(|(&value, &expected)| !is_close(value, expected))?;
+            let which = if values.len() > 1 { format!(" at index {place}") } else { String::new() };
+            Some(format!("{}{which} is not the answer.", significant(values[place], 6)))
+        }
+        (Given::Text(_), _) => Some("The answer is a number.".to_owned()),
+        (_, Given::Text(_)) => Some("The answer is not a number.".to_owned()),
+    }
+}
+
+fn report(answer: &Given, expected: &Given) {
+    let (text, color) = match mistake(answer, expected) {
+        None => ("✓ Correct.".to_owned(), "#009e73"),
+        Some(mistake) => (format!("✗ Not yet. {mistake}"), "#d55e00"),
+    };
+    let markup = format!(
+        "<p style=\"margin:0.3em 0;padding:0.2em 0.6em;border-left:4px solid {color}\">{}</p>",
+        html::text(&text)
+    );
+    emit(Ok(vec![("text/plain", text), ("text/html", html::wrapped("fitbook", &markup))]));
+}

@@ -1,0 +1,254 @@
+//! The rows of a frame that a model uses, handed to solvers a block at a time so that the data is never copied whole.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use faer::MatRef;
+use polars::prelude::{Column, DataFrame, IdxSize, IntoColumn, PlHashMap};
+use rayon::prelude::*;
+
+use super::Basis;
+use super::design::{Atom, Design};
+use crate::Result;
+use crate::data::column::{self, Numeric};
+use crate::data::levels::MISSING;
+use crate::notice::{Warning, checkpoint};
+
+/// Work is cut into this many parts whatever the number of cores, so that sums do not depend on the machine.
+const MOST_PARTS: usize = 16;
+
+#[derive(Debug)]
+pub(super) struct Columns {
+    pub(super) numbers: PlHashMap<String, Numeric>,
+    pub(super) codes: Vec<Vec<u32>>,
+    /// Empty when only predicting.
+    pub(super) targets: Vec<f64>,
+    pub(super) weights: Option<Vec<f64>>,
+}
+
+/// Rows of a frame, seen through a design.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub(crate) design: Arc<Design>,
+    pub(crate) frame: DataFrame,
+    pub(super) columns: Arc<Columns>,
+    /// The rows in use, in order, unless all are.
+    pub(super) rows: Option<Arc<[IdxSize]>>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// Some rows as working columns, one after the other: ones, the terms, and last the target.
+pub(crate) struct Block<'a> {
+    pub(crate) values: &'a mut [f64],
+    pub(crate) rows: usize,
+    pub(crate) weights: Option<&'a [f64]>,
+}
+
+impl Block<'_> {
+    pub(crate) fn all(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(self.values, self.rows, self.values.len() / self.rows)
+    }
+
+    pub(crate) fn inputs(&self) -> MatRef<'_, f64> {
+        self.all().subcols(0, self.values.len() / self.rows - 1)
+    }
+
+    pub(crate) fn targets(&self) -> &[f64] {
+        &self.values[self.values.len() - self.rows..]
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Multiplies each row by the root of its weight, which turns weighted least squares into the plain kind.
+    pub(crate) fn apply_weights(&mut self) {
+        if let Some(weights) = self.weights.take() {
+            let roots: Vec<_> = weights.iter().map(|weight| weight.sqrt()).collect();
+            self.values
+                .chunks_mut(self.rows)
+                .for_each(|column| column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root));
+        }
+    }
+}
+
+/// The frame's rows that one block holds.
+#[derive(Clone, Copy)]
+enum Rows<'a> {
+    Run { start: usize, count: usize },
+    Listed(&'a [IdxSize]),
+}
+
+impl Rows<'_> {
+    fn len(self) -> usize {
+        match self {
+            Self::Run { count, .. } => count,
+            Self::Listed(rows) => rows.len(),
+        }
+    }
+
+    fn of<T: Copy>(self, values: &[T]) -> Cow<'_, [T]> {
+        match self {
+            Self::Run { start, count } => Cow::Borrowed(&values[start..start + count]),
+            Self::Listed(rows) => rows.iter().map(|&row| values[row as usize]).collect(),
+        }
+    }
+}
+
+impl Sample {
+    pub(crate) fn len(&self) -> usize {
+        self.rows.as_ref().map_or(self.frame.height(), |rows| rows.len())
+    }
+
+    /// Which row of the frame is the sample's row `place`.
+    pub(crate) fn row(&self, place: usize) -> usize {
+        self.rows.as_ref().map_or(place, |rows| rows[place] as usize)
+    }
+
+    fn span(&self, start: usize, count: usize) -> Rows<'_> {
+        self.rows.as_ref().map_or(Rows::Run { start, count }, |rows| Rows::Listed(&rows[start..start + count]))
+    }
+
+    pub(crate) fn targets(&self) -> Cow<'_, [f64]> {
+        self.span(0, self.len()).of(&self.columns.targets)
+    }
+
+    pub(crate) fn weights(&self) -> Option<Cow<'_, [f64]>> {
+        self.columns.weights.as_ref().map(|weights| self.span(0, self.len()).of(weights))
+    }
+
+    pub(crate) fn total_weight(&self) -> f64 {
+        self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
+    }
+
+    /// The sample's rows at `places`.
+    pub(crate) fn subset(&self, places: impl Iterator<Item = usize>) -> Self {
+        Self { rows: Some(places.map(|place| self.row(place) as IdxSize).collect()), ..self.clone() }
+    }
+
+    /// At most `most` rows, spread over the whole sample.
+    pub(crate) fn thinned(&self, most: usize) -> Self {
+        if self.len() <= most {
+            return self.clone();
+        }
+        // Uneven steps, so that data which repeats in a cycle is not always met at one phase.
+        let place = |step: usize| {
+            let (from, to) = (step * self.len() / most, (step + 1) * self.len() / most);
+            from + ((step as f64 * 0.618_033_988_75).fract() * (to - from) as f64) as usize
+        };
+        self.subset((0..most).map(place))
+    }
+
+    /// One value per row of the sample, spread out to one per row of the frame, with NaN for the rows not used.
+    pub(crate) fn lined_up(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let mut all = vec![f64::NAN; self.frame.height()];
+        values.into_iter().enumerate().for_each(|(place, value)| all[self.row(place)] = value);
+        all
+    }
+
+    /// An input's mean, or its commonest level, as a column of one row.
+    pub(crate) fn typical(&self, input: &str) -> Result<Column> {
+        let all = self.span(0, self.len());
+        let Some((category, _, levels)) = self.design.categories.get_full(input) else {
+            return Ok(column::from_numbers(
+                input,
+                [crate::data::summary::mean_and_spread(&self.numbers(input, all)).0],
+            ));
+        };
+        let codes = all.of(&self.columns.codes[category]);
+        let mut counts = vec![0; levels.len()];
+        codes.iter().for_each(|&code| counts[code as usize] += 1);
+        let commonest =
+            (0..codes.len()).min_by_key(|&place| (std::cmp::Reverse(counts[codes[place] as usize]), codes[place]));
+        Ok(column::find(&self.frame, input)?.slice(self.row(commonest.unwrap_or(0)) as i64, 1).into_column())
+    }
+
+    fn numbers(&self, name: &str, rows: Rows<'_>) -> Cow<'_, [f64]> {
+        match rows {
+            Rows::Run { start, count } => self.columns.numbers[name].range(start, count),
+            Rows::Listed(rows) => self.columns.numbers[name].gather(rows).into(),
+        }
+    }
+
+    fn atom(&self, atom: usize, rows: Rows<'_>) -> Cow<'_, [f64]> {
+        match &self.design.atoms[atom] {
+            Atom::Value(expression) => expression.evaluate(rows.len(), &|name| self.numbers(name, rows)),
+            Atom::Is { category, level } => {
+                let indicator = |&code: &u32| if code == MISSING { f64::NAN } else { f64::from(code == *level) };
+                rows.of(&self.columns.codes[*category]).iter().map(indicator).collect()
+            }
+        }
+    }
+
+    pub(super) fn atom_values(&self, atom: usize) -> Cow<'_, [f64]> {
+        self.atom(atom, self.span(0, self.len()))
+    }
+
+    fn fill(&self, basis: &Basis, rows: Rows<'_>, block: &mut [f64]) {
+        for (index, column) in block.chunks_mut(rows.len().max(1)).enumerate() {
+            let (centre, scale) = (basis.centres[index], basis.scales[index]);
+            let mut set = |values: &[f64], shift: f64| {
+                column.iter_mut().zip(values).for_each(|(out, value)| *out = (value - shift - centre) * scale);
+            };
+            match self.design.columns.get(index).map(|column| &column.powers[..]) {
+                Some(&[(atom, 1)]) => set(&self.atom(atom, rows), basis.shifts[atom]),
+                Some(powers) => {
+                    let mut product = vec![1.0; rows.len()];
+                    for &(atom, power) in powers {
+                        let values = self.atom(atom, rows);
+                        for _ in 0..power {
+                            product
+                                .iter_mut()
+                                .zip(values.iter())
+                                .for_each(|(out, value)| *out *= value - basis.shifts[atom]);
+                        }
+                    }
+                    set(&product, 0.0);
+                }
+                None if self.columns.targets.is_empty() => {}
+                None => set(&rows.of(&self.columns.targets), 0.0),
+            }
+        }
+    }
+
+    /// All the working columns and the target, one after the other.
+    pub(crate) fn matrix(&self, basis: &Basis) -> Vec<f64> {
+        let mut values = vec![0.0; self.len() * (self.design.width() + 1)];
+        self.fill(basis, self.span(0, self.len()), &mut values);
+        values
+    }
+
+    /// Feeds the rows to `step` block by block, in parallel, and gives each part's state in the order of the rows.
+    pub(crate) fn fold<S: Send>(
+        &self,
+        basis: &Basis,
+        start: impl Fn() -> S + Sync,
+        step: impl Fn(&mut S, Block<'_>) + Sync,
+    ) -> Vec<S> {
+        let columns = self.design.width() + 1;
+        // Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.
+        let block_rows = ((48_000 / columns).clamp(1, 4000).max(2 * columns) & !15) + 8;
+        // A part's state may be a square as wide as the design.
+        let parts = (self.len() / (4 * block_rows)).clamp(1, MOST_PARTS);
+        let part = |part: usize| {
+            let (from, to) = (part * self.len() / parts, (part + 1) * self.len() / parts);
+            let mut state = start();
+            let mut buffer = vec![0.0; block_rows.min(to - from) * columns];
+            for first in (from..to).step_by(block_rows) {
+                checkpoint();
+                let rows = self.span(first, block_rows.min(to - first));
+                let values = &mut buffer[..rows.len() * columns];
+                self.fill(basis, rows, values);
+                let weights = self.columns.weights.as_ref().map(|weights| rows.of(weights));
+                step(&mut state, Block { values, rows: rows.len(), weights: weights.as_deref() });
+            }
+            state
+        };
+        if parts == 1 { vec![part(0)] } else { (0..parts).into_par_iter().map(part).collect() }
+    }
+
+    /// What `each` gives for every block, joined in the order of the rows.
+    pub(crate) fn collect<T: Send>(&self, basis: &Basis, each: impl Fn(Block<'_>) -> Vec<T> + Sync) -> Vec<T> {
+        self.fold(basis, Vec::new, |all, block| all.extend(each(block))).into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,394 @@
+//! Gradient descent on the mean squared error, just as a lecture states it.
+
+use std::sync::Arc;
+
+use polars::prelude::DataFrame;
+
+use super::fit::{Fitted, Measure};
+use super::inference::Uncertainty;
+use super::solve::dense;
+use super::solve::triangle::Triangle;
+use super::validation::Learner;
+use super::{Equation, Fit, Model, Regression};
+use crate::data::Random;
+use crate::data::column::{self, from_counts, from_numbers};
+use crate::error::{fail, listed};
+use crate::formula::{Basis, Outcome, Sample};
+use crate::notice::{Progress, Warning};
+use crate::number::{counted, floats, significant};
+use crate::{Number, Result};
+
+/// A longer path is thinned to between half this and this many points.
+const MOST_PATH_POINTS: usize = 2048;
+
+/// The settings of gradient descent: θ ← θ − η (2/m) Xᵀ(Xθ − y), with no hidden scaling, so that it can diverge.
+///
+/// ```
+/// use fitbook::prelude::*;
+///
+/// let descent = GradientDescent::new("score ~ gdp").learning_rate(0.3).epochs(500).fit(&datasets::happiness()?)?;
+/// assert!((descent.coefficient("gdp")? - 2.1842).abs() < 1e-4);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GradientDescent {
+    formula: String,
+    learning_rate: f64,
+    batch_size: Option<usize>,
+    epochs: usize,
+    start: Option<Vec<f64>>,
+    seed: u64,
+    standardize: bool,
+}
+
+/// A linear model fitted by descent, with the path that it took. It also has the methods of [`Fit`] and [`Regression`].
+#[derive(Clone)]
+pub struct DescentFit(Arc<Parts>);
+
+/// θ after some number of updates, on the columns that descent works on, and its mean squared error on all rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub(crate) update: usize,
+    pub(crate) theta: Vec<f64>,
+    pub(crate) loss: f64,
+}
+
+struct Parts {
+    model: GradientDescent,
+    equation: Equation,
+    triangle: Triangle,
+    path: Vec<Step>,
+    diverged: bool,
+}
+
+impl GradientDescent {
+    /// Batch descent on `formula`, from θ = 0, with a learning rate of 0.1 for 1,000 epochs.
+    pub fn new(formula: impl AsRef<str>) -> Self {
+        let formula = formula.as_ref().to_owned();
+        Self { formula, learning_rate: 0.1, batch_size: None, epochs: 1000, start: None, seed: 0, standardize: false }
+    }
+
+    /// η, which the gradient is multiplied by at each update.
+    pub fn learning_rate(mut self, rate: impl Number) -> Self {
+        self.learning_rate = rate.as_float();
+        self
+    }
+
+    /// How many rows each update uses: 1 for stochastic descent, more for mini-batches. The default is all of them.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.batch_size = Some(rows);
+        self
+    }
+
+    /// How many times to go through the rows.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.epochs = epochs;
+        self
+    }
+
+    /// The starting θ, the intercept first. With `standardize` it is θ on the standardised terms.
+    pub fn start(mut self, theta: impl IntoIterator<Item = impl Number>) -> Self {
+        self.start = Some(floats(theta));
+        self
+    }
+
+    /// The seed for shuffling the rows before each epoch. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Descends on terms with mean 0 and standard deviation 1. Coefficients stay in the formula's units.
+    pub fn standardize(mut self) -> Self {
+        self.standardize = true;
+        self
+    }
+
+    /// Runs the descent on the rows of `frame` that have every value it needs.
+    #[track_caller]
+    pub fn fit(&self, frame: &DataFrame) -> Result<DescentFit> {
+        let parts = self.solve(&self.sample(frame)?)?;
+        Warning::raise_all(&parts.equation.warnings);
+        Ok(DescentFit(Arc::new(parts)))
+    }
+
+    fn first_theta(&self, sample: &Sample) -> Result<Vec<f64>> {
+        if !(self.learning_rate > 0.0 && self.learning_rate.is_finite()) {
+            fail!("The learning rate must be above 0, and {} is not. Try 0.1.", self.learning_rate);
+        } else if self.batch_size == Some(0) {
+            fail!("A batch needs at least one row. Use `.batch_size(1)` for stochastic descent.");
+        }
+        let names = sample.design.term_names();
+        let start = self.start.clone().unwrap_or_else(|| vec![0.0; names.len()]);
+        if start.len() != names.len() || start.iter().any(|value| !value.is_finite()) {
+            fail!("`start` needs one finite number for each of {}, and got {start:?}.", listed(names, 10));
+        }
+        Ok([vec![0.0; sample.design.fitted_columns().start], start].concat())
+    }
+
+    fn basis(&self, sample: &Sample) -> Result<Basis> {
+        let mut basis = Basis::raw(&sample.design);
+        if self.standardize {
+            let rough = Basis::conditioned(sample, false);
+            let triangle = Triangle::of(sample, &rough)?;
+            for (column, spread) in triangle.spreads().into_iter().enumerate().take(sample.design.width()).skip(1) {
+                let mean = rough.centres[column] + triangle.mean(column) / rough.scales[column];
+                basis.centres[column] = if sample.design.intercept { mean } else { 0.0 };
+                basis.scales[column] = if spread > 0.0 { rough.scales[column] / spread } else { 1.0 };
+            }
+        }
+        Ok(basis)
+    }
+
+    fn solve(&self, sample: &Sample) -> Result<Parts> {
+        let theta = self.first_theta(sample)?;
+        let basis = Arc::new(self.basis(sample)?);
+        let triangle = Triangle::of(sample, &basis)?;
+        let mut path = Path::new(&triangle, &theta);
+        let batch_size = self.batch_size.filter(|&rows| rows < sample.len());
+        match batch_size {
+            None => self.descend_on_all(sample, &triangle, theta, &mut path),
+            Some(rows) => self.descend_on_batches(sample, &basis, rows, theta, &mut path),
+        }
+        let (first, last) = (&path.steps[0], &path.steps[path.steps.len() - 1]);
+        let before_last = &path.steps[path.steps.len().saturating_sub(2)];
+        // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
+        let rises = last.loss > before_last.loss * (1.0 + 1e-9) + 1e-20 * path.reference;
+        let diverged = path.escaped || if batch_size.is_none() { rises } else { last.loss > 2.0 * path.reference };
+        let mut equation = Equation::new(sample, &basis, dense::as_column(&last.theta));
+        let problem = triangle.independent(&sample.design, &basis);
+        let least = problem.residual_norm.powi(2) / triangle.total_weight;
+        let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * path.reference;
+        let allowance =
+            if batch_size.is_none() { 0.01 * least + 1e-6 * variance } else { 0.5 * least + 0.01 * variance };
+        let [from, to, least_text] = [first.loss, last.loss, least].map(|loss| significant(loss, 4));
+        if diverged {
+            let limit = significant(largest_stable_rate(&triangle, sample), 3);
+            let message = format!(
+                "Gradient descent diverged: the loss is rising, from {from} at the start to {to}. Use a smaller learning rate \
+                 (on all rows at once, any below {limit} converges), or scale the features with `.standardize()`."
+            );
+            equation.warn("divergence", message);
+        } else if last.loss > least + allowance {
+            let message = format!(
+                "No convergence yet: the loss is {to}, and its minimum is {least_text}. Use more epochs, another learning \
+                 rate, or `.standardize()`."
+            );
+            equation.warn("convergence", message);
+        }
+        let redundant: Vec<_> =
+            sample.design.fitted_columns().filter(|column| !problem.columns.contains(column)).collect();
+        if !redundant.is_empty() {
+            let names = listed(redundant.iter().map(|&column| sample.design.name(column)), 8);
+            equation.warn(
+                "dependent",
+                format!("Dependent columns: with {names} redundant, where descent ends depends on where it starts."),
+            );
+        }
+        let path = path.steps;
+        Ok(Parts { model: self.clone(), equation, triangle, path, diverged })
+    }
+
+    /// The compressed rows give the same gradient as all of them.
+    fn descend_on_all(&self, sample: &Sample, triangle: &Triangle, mut theta: Vec<f64>, path: &mut Path<'_>) {
+        let step = 2.0 * self.learning_rate / sample.len() as f64;
+        let mut progress = Progress::start();
+        for epoch in 1..=self.epochs {
+            progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
+            let gradient = dense::times(triangle.r.transpose(), &triangle.residuals(&theta));
+            sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
+            if !path.record(&theta, epoch == self.epochs) {
+                return;
+            }
+        }
+    }
+
+    fn descend_on_batches(
+        &self,
+        sample: &Sample,
+        basis: &Basis,
+        batch_size: usize,
+        mut theta: Vec<f64>,
+        path: &mut Path<'_>,
+    ) {
+        let width = theta.len();
+        let rows = sample.collect(basis, |block| {
+            block.all().row_iter().flat_map(|row| row.iter().copied().collect::<Vec<_>>()).collect()
+        });
+        let mut order: Vec<_> = (0..sample.len()).collect();
+        let (mut random, mut progress) = (Random::new(self.seed), Progress::start());
+        let mut gradient = vec![0.0; width];
+        for epoch in 1..=self.epochs {
+            progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
+            random.shuffle(&mut order);
+            let mut batches = order.chunks(batch_size);
+            while let Some(batch) = batches.next() {
+                gradient.fill(0.0);
+                for row in batch.iter().map(|row| &rows[row * (width + 1)..][..=width]) {
+                    let error = dense::dot(row, &theta) - row[width];
+                    gradient.iter_mut().zip(row).for_each(|(sum, value)| *sum += error * value);
+                }
+                let step = 2.0 * self.learning_rate / batch.len() as f64;
+                sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
+                if !path.record(&theta, epoch == self.epochs && batches.len() == 0) {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// 1 over the largest eigenvalue of XᵀX / m.
+fn largest_stable_rate(triangle: &Triangle, sample: &Sample) -> f64 {
+    let fitted = sample.design.fitted_columns();
+    let values = dense::singular_values(triangle.r.as_ref().subcols(fitted.start, fitted.len()));
+    values.map_or(f64::NAN, |(_, values, _)| triangle.total_weight / values[0].powi(2))
+}
+
+struct Path<'a> {
+    triangle: &'a Triangle,
+    steps: Vec<Step>,
+    updates: usize,
+    /// A power of two: every update that is a multiple of it is kept.
+    stride: usize,
+    /// The larger of the first loss and that of θ = 0.
+    reference: f64,
+    escaped: bool,
+}
+
+impl<'a> Path<'a> {
+    fn new(triangle: &'a Triangle, theta: &[f64]) -> Self {
+        let loss = triangle.mean_squared_error(theta);
+        let reference = loss.max(triangle.mean_squared_error(&vec![0.0; theta.len()]));
+        Self {
+            triangle,
+            steps: vec![Step { update: 0, theta: theta.to_vec(), loss }],
+            updates: 0,
+            stride: 1,
+            reference,
+            escaped: false,
+        }
+    }
+
+    /// Notes one more update. Gives `false` once the loss has run away, before it can overflow.
+    fn record(&mut self, theta: &[f64], is_last: bool) -> bool {
+        self.updates += 1;
+        if self.updates & (self.stride - 1) != 0 && !is_last {
+            return true;
+        }
+        let loss = self.triangle.mean_squared_error(theta);
+        if self.steps.len() == MOST_PATH_POINTS {
+            self.stride *= 2;
+            self.steps.retain(|step| step.update % self.stride == 0);
+        }
+        if loss.is_finite() {
+            self.steps.push(Step { update: self.updates, theta: theta.to_vec(), loss });
+        }
+        self.escaped = loss.is_nan() || loss > 1e12 * self.reference;
+        !self.escaped
+    }
+}
+
+impl Learner for GradientDescent {
+    fn sample(&self, frame: &DataFrame) -> Result<Sample> {
+        Sample::for_fitting(&self.formula, frame, Outcome::Number, None)
+    }
+
+    fn learn(&self, sample: &Sample) -> Result<Equation> {
+        Ok(self.solve(sample)?.equation)
+    }
+}
+
+impl Model for GradientDescent {
+    fn learner(&self) -> &dyn Learner {
+        self
+    }
+}
+
+impl DescentFit {
+    /// One row per `update`, from the start: the `loss` on all rows, and each coefficient in the formula's units.
+    /// A path of more than 2,048 updates is thinned evenly.
+    pub fn path(&self) -> DataFrame {
+        let path = &self.0.path;
+        let coefficients: Vec<_> = path.iter().map(|step| self.equation_at(step).coefficients).collect();
+        let mut columns = vec![
+            from_counts("update", path.iter().map(|step| step.update)),
+            from_numbers("loss", path.iter().map(|step| step.loss)),
+        ];
+        let names = self.0.equation.design().term_names().into_iter().enumerate();
+        columns.extend(names.map(|(term, name)| from_numbers(name, coefficients.iter().map(|row| row[term]))));
+        column::frame(columns)
+    }
+
+    /// Whether the loss ran away and did not settle.
+    pub fn diverged(&self) -> bool {
+        self.0.diverged
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        &self.0.path
+    }
+
+    pub(crate) fn is_standardized(&self) -> bool {
+        self.0.model.standardize
+    }
+
+    pub(crate) fn loss_at(&self, theta: &[f64]) -> f64 {
+        self.0.triangle.mean_squared_error(theta)
+    }
+
+    /// The θ with the least loss, on the columns that descent works on.
+    pub(crate) fn optimum(&self) -> Vec<f64> {
+        let problem = self.0.triangle.independent(self.0.equation.design(), &self.0.equation.basis);
+        dense::times(problem.whitening(self.0.equation.design().width()).as_ref(), &problem.target)
+    }
+
+    pub(crate) fn equation_at(&self, step: &Step) -> Equation {
+        Equation::new(&self.0.equation.sample, &self.0.equation.basis, dense::as_column(&step.theta))
+    }
+}
+
+impl Fitted for Parts {
+    fn equation(&self) -> &Equation {
+        &self.equation
+    }
+
+    fn uncertainty(&self) -> Result<&Uncertainty> {
+        fail!(
+            "Descent only approaches the least-squares fit, so it has no standard errors. Fit with `Linear` for those."
+        )
+    }
+
+    fn kind(&self) -> &'static str {
+        "Gradient descent"
+    }
+
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let model = &self.model;
+        let method = match model.batch_size.filter(|&rows| rows < self.equation.sample.len()) {
+            None => "batch".to_owned(),
+            Some(1) => "stochastic".to_owned(),
+            Some(rows) => format!("mini-batches of {rows} rows"),
+        };
+        let updates = counted(self.path[self.path.len() - 1].update, "update");
+        vec![
+            ("Method", format!("{method}{}", if model.standardize { ", on standardised terms" } else { "" })),
+            ("Learning rate", significant(model.learning_rate, 4)),
+            ("Length", if self.diverged { updates } else { format!("{}, {updates}", counted(model.epochs, "epoch")) }),
+        ]
+    }
+
+    fn measures(&self) -> Vec<Measure> {
+        let loss = self.path[self.path.len() - 1].loss;
+        let variance = self.triangle.spreads()[self.triangle.target()].powi(2);
+        vec![("r_squared", "R²", if variance > 0.0 { 1.0 - loss / variance } else { f64::NAN }), ("mse", "MSE", loss)]
+    }
+}
+
+impl Fit for DescentFit {
+    fn fitted(&self) -> &dyn Fitted {
+        &*self.0
+    }
+}
+
+impl Regression for DescentFit {}

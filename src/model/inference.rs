@@ -1,0 +1,176 @@
+//! Standard errors, tests and intervals, from the covariance of the coefficients.
+
+use faer::Mat;
+use polars::prelude::{Column, DataFrame};
+use statrs::distribution::{ChiSquared, Continuous, ContinuousCDF, FisherSnedecor, Normal, StudentsT};
+
+use super::Equation;
+use super::solve::dense;
+use crate::Result;
+use crate::data::column::{self, from_numbers, from_text};
+use crate::error::fail;
+use crate::formula::Sample;
+
+/// Which uncertainty an interval around a prediction holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Interval {
+    /// That of the mean.
+    Confidence,
+    /// That of one new observation.
+    Prediction,
+}
+
+#[derive(Clone, Debug)]
+pub struct Uncertainty {
+    /// The covariance of the working θ, class after class, is root·rootᵀ.
+    pub(super) root: Mat<f64>,
+    /// The residual degrees of freedom for Student's t, or `None` for the normal distribution.
+    pub(super) freedom: Option<f64>,
+    /// The standard deviation of a new observation around its mean, in working units.
+    pub(super) noise: f64,
+}
+
+pub(crate) fn normal_quantile(probability: f64) -> f64 {
+    Normal::standard().inverse_cdf(probability)
+}
+
+pub(super) fn f_tail(statistic: f64, numerator: f64, denominator: f64) -> f64 {
+    match FisherSnedecor::new(numerator, denominator) {
+        Ok(distribution) if !statistic.is_nan() => distribution.sf(statistic.max(0.0)),
+        _ => f64::NAN,
+    }
+}
+
+pub(super) fn chi_squared_tail(statistic: f64, freedom: f64) -> f64 {
+    match ChiSquared::new(freedom) {
+        Ok(distribution) if !statistic.is_nan() => distribution.sf(statistic.max(0.0)),
+        _ => f64::NAN,
+    }
+}
+
+impl Uncertainty {
+    fn p_value(&self, statistic: f64) -> f64 {
+        match self.freedom {
+            Some(freedom) => f_tail(statistic * statistic, 1.0, freedom),
+            None => chi_squared_tail(statistic * statistic, 1.0),
+        }
+    }
+
+    /// How many standard errors an interval of this level reaches to each side.
+    fn reach(&self, level: f64) -> Result<f64> {
+        if !(level > 0.0 && level < 1.0) {
+            fail!("The level of an interval lies between 0 and 1, and {level} does not. For 95%, write 0.95.");
+        }
+        let mut reach = normal_quantile(0.5 + level / 2.0);
+        if let Some(Ok(student)) = self.freedom.map(|freedom| StudentsT::new(0.0, 1.0, freedom)) {
+            // The tail is convex, so Newton's method climbs safely from the normal quantile. statrs' own inverse is
+            // slow and rough with many degrees of freedom.
+            for _ in 0..200 {
+                let step = (self.p_value(reach) - (1.0 - level)) / 2.0 / student.pdf(reach);
+                reach += step;
+                if step < 1e-12 * reach {
+                    break;
+                }
+            }
+        }
+        Ok(reach)
+    }
+
+    pub(super) fn standard_errors(&self, equation: &Equation) -> Vec<f64> {
+        let design = equation.design();
+        let expansions = equation.basis.expansions(design);
+        let mut errors = Vec::new();
+        for class in 0..equation.theta.ncols() {
+            let mut written = Mat::<f64>::zeros(self.root.ncols(), design.width());
+            for (working, expansion) in expansions.iter().enumerate() {
+                let row = self.root.row(class * design.width() + working);
+                for &(column, weight) in expansion {
+                    written
+                        .col_as_slice_mut(column)
+                        .iter_mut()
+                        .zip(row.iter())
+                        .for_each(|(sum, value)| *sum += value * weight.0);
+                }
+            }
+            let norms = dense::column_norms(written.as_ref());
+            let error = |column| {
+                if equation.dependent.contains(&column) { f64::NAN } else { norms[column] * equation.target_unit() }
+            };
+            errors.extend(design.fitted_columns().map(error));
+        }
+        errors
+    }
+
+    pub(super) fn coefficient_intervals(&self, equation: &Equation, level: f64) -> Result<Vec<(f64, f64)>> {
+        let reach = self.reach(level)?;
+        let pairs = equation.coefficients.iter().zip(self.standard_errors(equation));
+        Ok(pairs.map(|(estimate, error)| (estimate - reach * error, estimate + reach * error)).collect())
+    }
+
+    pub(super) fn statistics(&self, equation: &Equation) -> Vec<f64> {
+        equation
+            .coefficients
+            .iter()
+            .zip(self.standard_errors(equation))
+            .map(|(estimate, error)| estimate / error)
+            .collect()
+    }
+
+    pub(super) fn p_values(&self, equation: &Equation) -> Vec<f64> {
+        self.statistics(equation).into_iter().map(|statistic| self.p_value(statistic)).collect()
+    }
+
+    /// Each row's prediction with the ends of its interval. A probability's is made on the scale of the log odds.
+    pub(crate) fn around(
+        &self,
+        equation: &Equation,
+        frame: &DataFrame,
+        kind: Interval,
+        level: f64,
+    ) -> Result<Vec<[f64; 3]>> {
+        let classes = equation.design().classes().len();
+        if classes > 2 || (classes == 2 && kind == Interval::Prediction) {
+            fail!(
+                "A logistic fit has confidence intervals for a probability, with two classes, and no other intervals."
+            );
+        }
+        let reach = self.reach(level)?;
+        let noise = if kind == Interval::Prediction { self.noise } else { 0.0 };
+        let centre = equation.basis.centres[equation.design().width()];
+        let output =
+            |score: f64| if classes == 2 { super::logistic(score) } else { centre + score * equation.target_unit() };
+        Ok(Sample::for_predicting(&equation.sample.design, frame)?.collect(&equation.basis, |block| {
+            let scores = dense::times(block.inputs(), equation.theta.col_as_slice(0));
+            let errors = dense::row_norms(dense::product(block.inputs(), self.root.as_ref()).as_ref());
+            let ends =
+                |(score, error): (f64, f64)| [0.0, -reach, reach].map(|side| output(score + side * error.hypot(noise)));
+            scores.into_iter().zip(errors).map(ends).collect()
+        }))
+    }
+}
+
+/// One row per term. Without `uncertainty` it holds the estimates alone.
+pub(super) fn term_table(equation: &Equation, uncertainty: Option<&Uncertainty>) -> DataFrame {
+    let design = equation.design();
+    let names = design.term_names();
+    let mut columns: Vec<Column> = Vec::new();
+    if design.classes().len() > 2 {
+        columns.push(from_text("class", design.classes()[1..].iter().flat_map(|class| vec![class; names.len()])));
+    }
+    columns.push(from_text("term", names.iter().cycle().take(equation.coefficients.len())));
+    columns.push(from_numbers("estimate", equation.coefficients.iter().copied()));
+    let intervals = uncertainty.and_then(|uncertainty| uncertainty.coefficient_intervals(equation, 0.95).ok());
+    if let Some((uncertainty, intervals)) = uncertainty.zip(intervals) {
+        columns.extend([
+            from_numbers("std_error", uncertainty.standard_errors(equation)),
+            from_numbers(if uncertainty.freedom.is_some() { "t" } else { "z" }, uncertainty.statistics(equation)),
+            from_numbers("p_value", uncertainty.p_values(equation)),
+            from_numbers("low_95", intervals.iter().map(|ends| ends.0)),
+            from_numbers("high_95", intervals.iter().map(|ends| ends.1)),
+        ]);
+    }
+    if !design.classes().is_empty() {
+        columns.push(from_numbers("odds_ratio", equation.coefficients.iter().map(|estimate| estimate.exp())));
+    }
+    column::frame(columns)
+}

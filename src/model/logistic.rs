@@ -1,0 +1,460 @@
+//! Logistic regression, with two classes or more.
+
+use std::sync::{Arc, OnceLock};
+
+use faer::Mat;
+use polars::prelude::DataFrame;
+
+use super::fit::{Fitted, Measure};
+use super::inference::{Uncertainty, chi_squared_tail};
+use super::linear::{compress_independent, likelihood_measures, penalised_has_no_errors};
+use super::penalty::{Penalty, Settings, settings_methods};
+use super::solve::newton::{Ending, Problem};
+use super::solve::triangle::Triangle;
+use super::solve::{dense, shrinkage};
+use super::validation::{Learner, PathLearner};
+use super::{Equation, Fit, Model, Penalized};
+use crate::data::column::{self, from_numbers, from_text};
+use crate::error::{fail, listed};
+use crate::formula::{Basis, Outcome, Sample};
+use crate::notice::Warning;
+use crate::number::{counted, significant};
+use crate::{Error, Number, Result};
+
+const MOST_PARAMETERS: usize = 10_000;
+
+/// The settings of a logistic model: plain maximum likelihood, unless a penalty is chosen.
+///
+/// ```
+/// use fitbook::prelude::*;
+///
+/// let credit = datasets::credit_scores()?;
+/// let risk = Logistic::new("result ~ credit_score").fit(&credit)?;
+/// assert!((risk.probabilities(&credit)?[0] - 0.9756).abs() < 1e-4);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Logistic {
+    settings: Settings,
+    positive: Option<String>,
+}
+
+/// A fitted logistic model. It also has the methods of [`Fit`].
+#[derive(Clone)]
+pub struct LogisticFit {
+    pub(super) parts: Arc<Parts>,
+    pub(super) threshold: f64,
+}
+
+pub(super) struct Parts {
+    settings: Settings,
+    pub(super) equation: Equation,
+    problem: Problem,
+    parameters: Vec<f64>,
+    ending: Ending,
+    log_likelihood: f64,
+    /// Found when first needed, since it takes another pass over the rows.
+    uncertainty: OnceLock<Result<Uncertainty>>,
+}
+
+/// A part of the rows that is enough to get close, so that only the last steps need them all.
+fn warm_up_rows(sample: &Sample) -> Sample {
+    let enough = (sample.len() / 24).max(200 * sample.design.width()).max(10_000);
+    sample.thinned(if sample.len() > 3 * enough { enough } else { sample.len() })
+}
+
+fn class_weights(sample: &Sample) -> Vec<f64> {
+    let mut totals = vec![0.0; sample.design.classes().len()];
+    let weights = sample.weights();
+    for (row, &class) in sample.targets().iter().enumerate() {
+        totals[class as usize] += weights.as_ref().map_or(1.0, |weights| weights[row]);
+    }
+    totals
+}
+
+impl Logistic {
+    /// A model of `formula`, whose target may hold numbers, booleans or text. With two classes, the last in sort order
+    /// is the positive one. With more, each is set against the first.
+    pub fn new(formula: impl AsRef<str>) -> Self {
+        Self { settings: Settings::new(formula.as_ref()), positive: None }
+    }
+
+    settings_methods!();
+
+    /// Chooses the positive class, as in `.positive("bad")` or `.positive(0)`. All others form the negative one.
+    pub fn positive(mut self, class: impl ToString) -> Self {
+        self.positive = Some(class.to_string());
+        self
+    }
+
+    /// Fits the model to the rows of `frame` that have every value it needs.
+    #[track_caller]
+    pub fn fit(&self, frame: &DataFrame) -> Result<LogisticFit> {
+        let parts = self.solve(&self.sample(frame)?, self.settings.penalty.checked()?)?;
+        Warning::raise_all(&parts.equation.warnings);
+        Ok(LogisticFit { parts: Arc::new(parts), threshold: 0.5 })
+    }
+
+    fn solve(&self, sample: &Sample, penalty: Penalty) -> Result<Parts> {
+        let warm_up = warm_up_rows(sample);
+        if penalty != Penalty::None {
+            let (basis, problem) = self.penalised(sample, &warm_up, penalty)?;
+            return Ok(self.finish(sample, &basis, start(&problem, sample, &warm_up, &basis), problem));
+        }
+        // Columns that are independent in some rows are independent in all.
+        let (mut basis, mut triangle, mut independent) = compress_independent(&warm_up)?;
+        let design = &sample.design;
+        if independent.columns.len() < design.fitted_columns().len() && warm_up.len() < sample.len() {
+            (basis, triangle, independent) = compress_independent(sample)?;
+        }
+        let (rank, root_weight) = (independent.columns.len(), triangle.total_weight.sqrt());
+        if rank == 0 {
+            fail!(
+                "Every term of `{}` is zero, so there is nothing to fit. Add an intercept or another input.",
+                design.text
+            );
+        }
+        // Whitening doubles the cost of a pass, which only matters when there are many rows.
+        let whiten =
+            warm_up.len() == sample.len() || rank < design.width() || dense::inflation(independent.r.as_ref()) > 1e4;
+        let problem = Problem {
+            classes: design.classes().len(),
+            symmetric: false,
+            transform: whiten.then(|| independent.whitening(design.width()) * faer::Scale(root_weight)),
+            metric: if whiten { Mat::identity(rank, rank) } else { &independent.r * faer::Scale(1.0 / root_weight) },
+            penalty,
+            units: vec![0.0; rank],
+        };
+        let mut parts = self.finish(sample, &basis, start(&problem, sample, &warm_up, &basis), problem);
+        parts.equation.note_dependent(&independent.columns);
+        warn_of_few_events(&mut parts.equation);
+        Ok(parts)
+    }
+
+    fn penalised(&self, sample: &Sample, warm_up: &Sample, penalty: Penalty) -> Result<(Arc<Basis>, Problem)> {
+        let design = &sample.design;
+        let basis = Basis::conditioned(sample, false);
+        let triangle = Triangle::of(if self.settings.standardize { sample } else { warm_up }, &basis)?;
+        let fitted = design.fitted_columns();
+        let problem = Problem {
+            classes: design.classes().len(),
+            symmetric: design.classes().len() > 2,
+            transform: (!design.intercept)
+                .then(|| Mat::from_fn(design.width(), fitted.len(), |row, column| f64::from(row == column + 1))),
+            metric: triangle.r.as_ref().subcols(fitted.start, fitted.len())
+                * faer::Scale(1.0 / triangle.total_weight.sqrt()),
+            penalty,
+            units: shrinkage::penalty_units(&triangle, &basis, self.settings.standardize)[fitted].to_vec(),
+        };
+        Ok((Arc::new(basis), problem))
+    }
+
+    fn finish(&self, sample: &Sample, basis: &Arc<Basis>, mut parameters: Vec<f64>, problem: Problem) -> Parts {
+        let (ending, loss) = problem.minimise(sample, basis, &mut parameters);
+        let mut equation = Equation::new(sample, basis, problem.contrasts(&parameters).as_ref());
+        match &ending {
+            Ending::Converged => {}
+            Ending::OutOfSteps => {
+                let message = "No convergence: the likelihood was still changing when the solver gave up, so the coefficients \
+                               are not to be trusted. Try `.standardize()` with a larger penalty, or fewer terms.";
+                equation.warn("convergence", message.to_owned());
+            }
+            Ending::Separated(direction) => {
+                let kind = if loss < 1e-6 * sample.total_weight() / sample.len() as f64 {
+                    "Complete"
+                } else {
+                    "Quasi-complete"
+                };
+                let message = format!(
+                    "{kind} separation: {} tell classes apart without error in some or all rows, so the likelihood has no \
+                     maximum and the fit cannot converge. The coefficients' sizes mean nothing, and p-values are withheld. \
+                     Add a penalty, such as `.ridge(0.01)`, or more data.",
+                    runaway_terms(&equation, &problem.contrasts(direction))
+                );
+                equation.warn("separation", message);
+            }
+        }
+        Parts {
+            settings: self.settings.clone(),
+            equation,
+            problem,
+            parameters,
+            ending,
+            log_likelihood: -loss,
+            uncertainty: OnceLock::new(),
+        }
+    }
+}
+
+fn start(problem: &Problem, sample: &Sample, warm_up: &Sample, basis: &Basis) -> Vec<f64> {
+    let zero = vec![0.0; problem.width() * problem.scored()];
+    let loss = |parameters: &[f64]| problem.evaluate(warm_up, basis, parameters, false).loss;
+    let mut guess =
+        problem.first_guess(warm_up, basis).filter(|guess| loss(guess) < loss(&zero)).unwrap_or_else(|| zero.clone());
+    if warm_up.len() < sample.len() && problem.minimise(warm_up, basis, &mut guess).0 != Ending::Converged {
+        return zero;
+    }
+    guess
+}
+
+fn runaway_terms(equation: &Equation, direction: &Mat<f64>) -> String {
+    let sizes = dense::row_norms(direction.as_ref());
+    let largest = sizes[1..].iter().copied().fold(0.0, f64::max);
+    let names: Vec<_> = (1..sizes.len())
+        .filter(|&column| sizes[column] > 0.05 * largest)
+        .map(|column| equation.design().name(column))
+        .collect();
+    if names.is_empty() { "the inputs".to_owned() } else { format!("the values of {}", listed(names, 5)) }
+}
+
+fn warn_of_few_events(equation: &mut Equation) {
+    let predictors = equation.rank() - usize::from(equation.design().intercept);
+    let (class, events) = class_weights(&equation.sample)
+        .into_iter()
+        .enumerate()
+        .rev()
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .unwrap_or_default();
+    if events < 10.0 * predictors as f64 {
+        let message = format!(
+            "Fewer than ten events per predictor: the rarer class, `{}`, has {} for {}. The coefficients will be unstable \
+             and too large. Use more data, fewer terms or a penalty.",
+            equation.design().classes()[class],
+            counted(events.round() as usize, "row"),
+            counted(predictors, "predictor")
+        );
+        equation.warn("events", message);
+    }
+}
+
+impl Learner for Logistic {
+    fn sample(&self, frame: &DataFrame) -> Result<Sample> {
+        let outcome = Outcome::Classes { positive: self.positive.as_deref() };
+        let sample = Sample::for_fitting(&self.settings.formula, frame, outcome, self.settings.weights.as_deref())?;
+        let parameters = sample.design.width() * sample.design.classes().len();
+        if parameters > MOST_PARAMETERS + 2 {
+            fail!(
+                "Terms times classes comes to {parameters}, and the limit is {MOST_PARAMETERS}. Use fewer of either."
+            );
+        }
+        Ok(sample)
+    }
+
+    fn learn(&self, sample: &Sample) -> Result<Equation> {
+        Ok(self.solve(sample, self.settings.penalty.checked()?)?.equation)
+    }
+}
+
+impl PathLearner for Logistic {
+    fn learn_path(&self, sample: &Sample, penalties: &[Penalty]) -> Result<Vec<Equation>> {
+        let mut order: Vec<_> = (0..penalties.len()).collect();
+        order.sort_by(|&a, &b| penalties[b].lambda().total_cmp(&penalties[a].lambda()));
+        let (basis, problem) = self.penalised(sample, &warm_up_rows(sample), penalties[order[0]])?;
+        let mut parameters = vec![0.0; problem.width() * problem.scored()];
+        let mut equations = Vec::new();
+        for index in order {
+            let parts = match penalties[index] {
+                Penalty::None => self.solve(sample, Penalty::None)?,
+                penalty => self.finish(sample, &basis, parameters, Problem { penalty, ..problem.clone() }),
+            };
+            parameters = parts.parameters;
+            equations.push((index, parts.equation));
+        }
+        equations.sort_by_key(|equation| equation.0);
+        Ok(equations.into_iter().map(|equation| equation.1).collect())
+    }
+
+    fn standardizes(&self) -> bool {
+        self.settings.standardize
+    }
+}
+
+impl Model for Logistic {
+    fn learner(&self) -> &dyn Learner {
+        self
+    }
+}
+
+impl Penalized for Logistic {
+    fn path_learner(&self) -> &dyn PathLearner {
+        self
+    }
+}
+
+impl LogisticFit {
+    /// The classes. With two, the second is the positive one.
+    pub fn classes(&self) -> Vec<String> {
+        self.parts.equation.design().classes().to_vec()
+    }
+
+    /// e to the power of each coefficient: what the odds are multiplied by when its term grows by 1.
+    pub fn odds_ratios(&self) -> Vec<f64> {
+        self.coefficients().into_iter().map(f64::exp).collect()
+    }
+
+    /// The probability of the positive class for each row of `frame`, with NaN where an input is missing.
+    pub fn probabilities(&self, frame: &DataFrame) -> Result<Vec<f64>> {
+        self.require_two_classes("A single probability")?;
+        Ok(self.parts.equation.predict(frame)?.into_iter().skip(1).step_by(2).collect())
+    }
+
+    /// The probability of every class, as a frame with a column per class and a row per row of `frame`.
+    pub fn class_probabilities(&self, frame: &DataFrame) -> Result<DataFrame> {
+        let (classes, chances) = (self.classes(), self.parts.equation.predict(frame)?);
+        let of = |class: usize| chances.iter().copied().skip(class).step_by(classes.len());
+        Ok(column::frame(classes.iter().enumerate().map(|(class, name)| from_numbers(name, of(class))).collect()))
+    }
+
+    /// The predicted class of each row of `frame`, or `None` where an input is missing.
+    pub fn predict(&self, frame: &DataFrame) -> Result<Vec<Option<String>>> {
+        let classes = self.classes();
+        Ok(self
+            .choices(&self.parts.equation.predict(frame)?)?
+            .into_iter()
+            .map(|class| Some(classes[class?].clone()))
+            .collect())
+    }
+
+    /// The same fit, predicting the positive class where its probability is `threshold` or more. The default is 0.5.
+    pub fn threshold(&self, threshold: impl Number) -> Self {
+        Self { parts: self.parts.clone(), threshold: threshold.as_float() }
+    }
+
+    /// One row for each that the fit was given: the `actual` and `predicted` class, the `probability` of the positive
+    /// class (with more than two, of the actual one), and the `deviance` that the row adds.
+    pub fn observations(&self) -> Result<DataFrame> {
+        let (sample, classes) = (&self.parts.equation.sample, self.classes());
+        let (chances, actual, weights) = (self.parts.equation.outputs(sample), sample.targets(), sample.weights());
+        let chance = |row: usize, class: f64| chances[row * classes.len() + class as usize];
+        let shown = (0..sample.len()).map(|row| chance(row, if classes.len() == 2 { 1.0 } else { actual[row] }));
+        let deviance =
+            |row: usize| -2.0 * weights.as_ref().map_or(1.0, |weights| weights[row]) * chance(row, actual[row]).ln();
+        let labels = |name, places: Vec<f64>| -> Result<_> {
+            let places = from_numbers(name, sample.lined_up(places)).cast(&polars::prelude::IDX_DTYPE)?;
+            Ok(from_text(name, &classes).take(places.idx()?)?)
+        };
+        Ok(column::frame(vec![
+            labels("actual", actual.to_vec())?,
+            labels(
+                "predicted",
+                self.choices(&chances)?.into_iter().map(|class| class.map_or(f64::NAN, |class| class as f64)).collect(),
+            )?,
+            from_numbers("probability", sample.lined_up(shown)),
+            from_numbers("deviance", sample.lined_up((0..sample.len()).map(deviance))),
+        ]))
+    }
+
+    pub(super) fn require_two_classes(&self, what: &str) -> Result<()> {
+        let classes = self.classes();
+        if classes.len() > 2 {
+            fail!(
+                "{what} needs two classes, and this fit has {}. Use `class_probabilities`, or set one class against the rest \
+                 with `.positive({:?})`.",
+                listed(&classes, 10),
+                classes[0]
+            );
+        }
+        Ok(())
+    }
+
+    /// The class chosen for each row, from the probabilities of all classes, row after row.
+    pub(super) fn choices(&self, chances: &[f64]) -> Result<Vec<Option<usize>>> {
+        if !(0.0..=1.0).contains(&self.threshold) {
+            fail!("A threshold is a probability, between 0 and 1, and {} is not.", self.threshold);
+        } else if self.threshold != 0.5 {
+            self.require_two_classes("A threshold")?;
+        }
+        let choose = |row: &[f64]| match row {
+            _ if row.iter().any(|chance| chance.is_nan()) => None,
+            [_, positive] => Some(usize::from(*positive >= self.threshold)),
+            _ => (0..row.len()).rev().max_by(|&a, &b| row[a].total_cmp(&row[b])),
+        };
+        Ok(chances.chunks(self.classes().len()).map(choose).collect())
+    }
+}
+
+impl Parts {
+    fn find_uncertainty(&self) -> Result<Uncertainty> {
+        match self.ending {
+            _ if self.settings.is_penalised() => return Err(penalised_has_no_errors()),
+            Ending::Separated(_) => {
+                fail!("Under separation the standard errors and p-values mean nothing. Add a penalty, or more data.")
+            }
+            Ending::OutOfSteps => fail!("The fit did not converge, so it has no standard errors."),
+            Ending::Converged => {}
+        }
+        let hessian =
+            self.problem.evaluate(&self.equation.sample, &self.equation.basis, &self.parameters, true).hessian;
+        let factor = dense::cholesky(hessian.as_ref())
+            .ok_or_else(|| Error::new("The likelihood is too flat to give standard errors."))?;
+        let inverse = dense::invert_upper(factor.as_ref());
+        let (width, scored) = (self.equation.design().width(), self.problem.scored());
+        let columns: Vec<_> =
+            (0..inverse.ncols()).map(|column| self.problem.contrasts(inverse.col_as_slice(column))).collect();
+        let root =
+            Mat::from_fn(width * scored, columns.len(), |row, column| columns[column][(row % width, row / width)]);
+        Ok(Uncertainty { root, freedom: None, noise: 0.0 })
+    }
+}
+
+impl Fitted for Parts {
+    fn equation(&self) -> &Equation {
+        &self.equation
+    }
+
+    fn uncertainty(&self) -> Result<&Uncertainty> {
+        self.uncertainty.get_or_init(|| self.find_uncertainty()).as_ref().map_err(Clone::clone)
+    }
+
+    fn kind(&self) -> &'static str {
+        "Logistic regression"
+    }
+
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let (classes, weights) = (self.equation.design().classes(), class_weights(&self.equation.sample));
+        let class = |place: usize| format!("{} ({} rows)", classes[place], significant(weights[place], 4));
+        let roles = match classes.len() {
+            2 => ("Positive class", format!("{}, against {}", class(1), class(0))),
+            _ => ("Base class", class(0)),
+        };
+        [vec![roles], self.settings.facts("mean log loss")].concat()
+    }
+
+    fn measures(&self) -> Vec<Measure> {
+        let (sample, design) = (&self.equation.sample, self.equation.design());
+        let (total, contrasts) = (sample.total_weight(), design.classes().len() as f64 - 1.0);
+        let share = |weight: f64| if design.intercept { weight / total } else { 1.0 / (contrasts + 1.0) };
+        let null: f64 = class_weights(sample)
+            .into_iter()
+            .filter(|&weight| weight > 0.0)
+            .map(|weight| weight * share(weight).ln())
+            .sum();
+        let parameters = self.equation.rank() as f64 * contrasts;
+        let [log_likelihood, aic, bic] = likelihood_measures(self.log_likelihood, parameters, total);
+        let mut measures = vec![
+            log_likelihood,
+            ("deviance", "Deviance", -2.0 * self.log_likelihood),
+            ("null_deviance", "Null deviance", -2.0 * null),
+            ("pseudo_r_squared", "McFadden's R²", 1.0 - self.log_likelihood / null),
+        ];
+        if !self.settings.is_penalised() && self.ending == Ending::Converged {
+            let slopes = parameters - f64::from(design.intercept) * contrasts;
+            measures.extend([
+                (
+                    "lr_p_value",
+                    "p-value against the null",
+                    chi_squared_tail(2.0 * (self.log_likelihood - null), slopes),
+                ),
+                aic,
+                bic,
+            ]);
+        }
+        measures
+    }
+}
+
+impl Fit for LogisticFit {
+    fn fitted(&self) -> &dyn Fitted {
+        &*self.parts
+    }
+}

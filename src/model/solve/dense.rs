@@ -1,0 +1,134 @@
+//! The few operations on small dense matrices that the solvers share. faer's generic code is instantiated only here.
+
+use faer::linalg::matmul::triangular::BlockStructure;
+use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::{matmul, triangular_inverse, triangular_solve};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use linfa::traits::Fit;
+use ndarray::{Array1, Array2};
+
+pub(in crate::model) type View<'a> = MatRef<'a, f64>;
+
+pub(in crate::model) fn as_column(values: &[f64]) -> View<'_> {
+    MatRef::from_column_major_slice(values, values.len(), 1)
+}
+
+pub(in crate::model) fn add_product(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
+    matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
+}
+
+/// Adds leftᵀ·right to the lower triangle of `sum`, for products that are known to be symmetric.
+pub(in crate::model) fn add_symmetric(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
+    let whole = BlockStructure::Rectangular;
+    matmul::triangular::matmul(
+        sum,
+        BlockStructure::TriangularLower,
+        Accum::Add,
+        left.transpose(),
+        whole,
+        right,
+        whole,
+        1.0,
+        Par::Seq,
+    );
+}
+
+pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {
+    let mut product = Mat::zeros(left.nrows(), right.ncols());
+    add_product(product.as_mut(), left, right);
+    product
+}
+
+pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {
+    let mut result = vec![0.0; matrix.nrows()];
+    add_product(MatMut::from_column_major_slice_mut(&mut result, matrix.nrows(), 1), matrix, as_column(vector));
+    result
+}
+
+pub(in crate::model) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+pub(in crate::model) fn column(matrix: View<'_>, column: usize) -> Vec<f64> {
+    matrix.col(column).iter().copied().collect()
+}
+
+pub(in crate::model) fn columns(matrix: View<'_>, chosen: &[usize]) -> Mat<f64> {
+    Mat::from_fn(matrix.nrows(), chosen.len(), |row, column| matrix[(row, chosen[column])])
+}
+
+pub(in crate::model) fn row_norms(matrix: View<'_>) -> Vec<f64> {
+    let mut squares = vec![0.0; matrix.nrows()];
+    for column in matrix.col_iter() {
+        squares.iter_mut().zip(column.iter()).for_each(|(sum, value)| *sum += value * value);
+    }
+    squares.into_iter().map(f64::sqrt).collect()
+}
+
+pub(in crate::model) fn column_norms(matrix: View<'_>) -> Vec<f64> {
+    matrix.col_iter().map(|column| column.norm_l2()).collect()
+}
+
+/// R of the QR factorisation of `top` stacked on `bottom`.
+pub(in crate::model) fn stacked_triangle(top: View<'_>, bottom: View<'_>) -> Mat<f64> {
+    let mut both = Mat::zeros(top.nrows() + bottom.nrows(), top.ncols());
+    both.as_mut().subrows_mut(0, top.nrows()).copy_from(top);
+    both.as_mut().subrows_mut(top.nrows(), bottom.nrows()).copy_from(bottom);
+    both.qr().thin_R().to_owned()
+}
+
+pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
+    stacked_triangle(matrix, matrix.subrows(0, 0))
+}
+
+/// The upper R with RᵀR equal to the symmetric matrix whose lower triangle is given, if it is positive definite.
+pub(in crate::model) fn cholesky(lower: View<'_>) -> Option<Mat<f64>> {
+    Some(lower.llt(Side::Lower).ok()?.L().transpose().to_owned())
+}
+
+pub(in crate::model) fn invert_upper(upper: View<'_>) -> Mat<f64> {
+    let mut inverse = Mat::zeros(upper.nrows(), upper.nrows());
+    triangular_inverse::invert_upper_triangular(inverse.as_mut(), upper, Par::Seq);
+    inverse
+}
+
+/// Solves RᵀR·x = `right`.
+pub(in crate::model) fn solve_normal(upper: View<'_>, right: &[f64]) -> Vec<f64> {
+    let mut solution = as_column(right).to_owned();
+    triangular_solve::solve_lower_triangular_in_place(upper.transpose(), solution.as_mut(), Par::Seq);
+    triangular_solve::solve_upper_triangular_in_place(upper, solution.as_mut(), Par::Seq);
+    column(solution.as_ref(), 0)
+}
+
+/// The largest variance inflation among the columns that the square `upper` factors: about its condition, squared.
+pub(in crate::model) fn inflation(upper: View<'_>) -> f64 {
+    let each =
+        row_norms(invert_upper(upper).as_ref()).into_iter().zip(column_norms(upper)).map(|(a, b)| (a * b).powi(2));
+    each.map(|inflation| if inflation.is_nan() { f64::INFINITY } else { inflation }).fold(0.0, f64::max)
+}
+
+pub(in crate::model) fn invert(square: View<'_>) -> Mat<f64> {
+    square.partial_piv_lu().inverse()
+}
+
+/// U, the singular values and V of the thin decomposition.
+pub(in crate::model) fn singular_values(matrix: View<'_>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
+    let svd = matrix.thin_svd().ok()?;
+    Some((svd.U().to_owned(), svd.S().column_vector().iter().copied().collect(), svd.V().to_owned()))
+}
+
+pub(in crate::model) fn to_ndarray(matrix: View<'_>) -> Array2<f64> {
+    Array2::from_shape_fn(matrix.shape(), |place| matrix[place])
+}
+
+/// The least-squares solution of a problem that has been compressed to few rows and independent columns.
+pub(in crate::model) fn small_least_squares(matrix: View<'_>, target: &[f64]) -> Vec<f64> {
+    // linfa's QR is not blocked, and falls far behind past this size.
+    if (1..=64).contains(&matrix.ncols()) {
+        let data = linfa::Dataset::new(to_ndarray(matrix), Array1::from(target.to_vec()));
+        if let Ok(fit) = linfa_linear::LinearRegression::new().with_intercept(false).fit(&data) {
+            return fit.params().to_vec();
+        }
+    }
+    column(faer::linalg::solvers::SolveLstsq::solve_lstsq(&matrix.qr(), as_column(target)).as_ref(), 0)
+}

@@ -1,0 +1,85 @@
+//! The quadratic problem with an absolute-value penalty that lies under both linear and logistic lasso.
+//!
+//! linfa-elasticnet cannot start from an earlier answer or leave the intercept unpenalised, and coordinate descent
+//! alone takes millions of sweeps on the powers of a polynomial. So descent finds the likely non-zero coefficients, and
+//! a linear solve on those finishes exactly.
+
+use faer::Mat;
+
+use super::dense;
+use crate::notice::checkpoint;
+
+/// Minimises ½θᵀGθ − bᵀθ + Σ tⱼ|θⱼ| from the `theta` given, and says whether it got there. `gram` is whole.
+pub(super) fn minimise(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], theta: &mut [f64]) -> bool {
+    let scales: Vec<_> = (0..theta.len()).map(|j| gram[(j, j)].sqrt()).collect();
+    let largest =
+        linear.iter().zip(&scales).filter(|pair| *pair.1 > 0.0).map(|(b, scale)| b.abs() / scale).fold(0.0, f64::max);
+    for round in 0..500 {
+        checkpoint();
+        let mut slack = slack(gram, linear, theta);
+        let size = largest + theta.iter().zip(&scales).map(|(theta, scale)| theta.abs() * scale).sum::<f64>();
+        let is_optimal = |j: usize| {
+            let excess = if theta[j] == 0.0 {
+                slack[j].abs() - thresholds[j]
+            } else {
+                (slack[j] - thresholds[j] * theta[j].signum()).abs()
+            };
+            excess <= 1e-13 * size * scales[j]
+        };
+        if (0..theta.len()).all(is_optimal) {
+            return true;
+        }
+        // Sweeps are cheap next to a factorisation once there are many terms, and weed out most of the false starts.
+        for _ in 0..if round == 0 { 5 + 2 * theta.len().min(250) } else { 3 } {
+            if sweep(gram, thresholds, theta, &mut slack) <= 1e-4 * largest {
+                break;
+            }
+        }
+        while !finish_on_support(gram, linear, thresholds, theta) {}
+    }
+    false
+}
+
+/// b − Gθ.
+fn slack(gram: &Mat<f64>, linear: &[f64], theta: &[f64]) -> Vec<f64> {
+    let mut slack = linear.to_vec();
+    (0..theta.len()).filter(|&j| theta[j] != 0.0).for_each(|j| subtract(&mut slack, gram, j, theta[j]));
+    slack
+}
+
+fn subtract(slack: &mut [f64], gram: &Mat<f64>, column: usize, amount: f64) {
+    slack.iter_mut().zip(gram.col_as_slice(column)).for_each(|(slack, value)| *slack -= value * amount);
+}
+
+/// One pass of coordinate descent. Gives the largest move.
+fn sweep(gram: &Mat<f64>, thresholds: &[f64], theta: &mut [f64], slack: &mut [f64]) -> f64 {
+    let mut largest = 0.0_f64;
+    for j in (0..theta.len()).filter(|&j| gram[(j, j)] > 0.0) {
+        let pull = slack[j] + gram[(j, j)] * theta[j];
+        let next = if pull.abs() > thresholds[j] { (pull - thresholds[j].copysign(pull)) / gram[(j, j)] } else { 0.0 };
+        if next != theta[j] {
+            largest = largest.max((next - theta[j]).abs() * gram[(j, j)].sqrt());
+            subtract(slack, gram, j, next - theta[j]);
+            theta[j] = next;
+        }
+    }
+    largest
+}
+
+/// Moves toward the best θ with the present signs. Gives `false` if it had to stop where a coefficient reached zero.
+fn finish_on_support(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], theta: &mut [f64]) -> bool {
+    let support: Vec<_> = (0..theta.len()).filter(|&j| theta[j] != 0.0).collect();
+    let slack = slack(gram, linear, theta);
+    // The slight damping lets dependent columns through, and later rounds undo its bias.
+    let damped = |a: usize, b: usize| gram[(support[a], support[b])] * if a == b { 1.0 + 1e-13 } else { 1.0 };
+    let Some(factor) = dense::cholesky(Mat::from_fn(support.len(), support.len(), damped).as_ref()) else {
+        return true;
+    };
+    let pull: Vec<_> = support.iter().map(|&j| slack[j] - thresholds[j] * theta[j].signum()).collect();
+    let step = dense::solve_normal(factor.as_ref(), &pull);
+    let crossings =
+        support.iter().zip(&step).filter(|&(&j, step)| thresholds[j] > 0.0 && (theta[j] + step) * theta[j] < 0.0);
+    let first = crossings.map(|(&j, step)| (-theta[j] / step, j)).min_by(|a, b| a.0.total_cmp(&b.0));
+    support.iter().zip(&step).for_each(|(&j, step)| theta[j] += first.map_or(1.0, |first| first.0) * step);
+    first.map(|(_, j)| theta[j] = 0.0).is_none()
+}

@@ -1,0 +1,8 @@
+//! The solvers. They work on a sample's working columns, and know nothing of names or messages.
+
+pub(super) mod dense;
+mod lasso;
+pub(super) mod least_squares;
+pub(super) mod newton;
+pub(super) mod shrinkage;
+pub(super) mod triangle;

@@ -1,0 +1,106 @@
+//! Ridge and lasso on the compressed rows, for any number of penalties.
+
+use faer::Mat;
+
+use super::dense::{self, View};
+use super::lasso;
+use super::triangle::Triangle;
+use crate::formula::Basis;
+use crate::model::penalty::Penalty;
+
+/// For each working column, what its θ is multiplied by to give the coefficient that the penalty is taken of.
+pub(in crate::model) fn penalty_units(triangle: &Triangle, basis: &Basis, standardize: bool) -> Vec<f64> {
+    let unit = |(spread, &scale): (f64, &f64)| if standardize && spread > 0.0 { spread } else { scale };
+    let mut units: Vec<_> = triangle.spreads().into_iter().zip(&basis.scales).map(unit).collect();
+    units.pop();
+    units[0] = 0.0;
+    units
+}
+
+/// θ for each penalty, and whether the solver converged. The penalties are all of one kind.
+pub(in crate::model) fn solve(
+    triangle: &Triangle,
+    basis: &Basis,
+    intercept: bool,
+    standardize: bool,
+    penalties: &[Penalty],
+) -> Vec<(Vec<f64>, bool)> {
+    let units = penalty_units(triangle, basis, standardize);
+    let rows = if intercept { triangle.centred() } else { triangle.r.as_ref() };
+    let (inputs, target) = (rows.subcols(1, units.len() - 1), dense::column(rows, triangle.target()));
+    // MSE + (λ/2)Σθ² is, times m, the sum of squares + (mλ/2)Σθ². Lasso's is halved too, for the same factor.
+    let strengths: Vec<_> = penalties.iter().map(|penalty| penalty.lambda() * triangle.total_weight / 2.0).collect();
+    let slopes = match penalties.first() {
+        _ if inputs.nrows() == 0 || inputs.ncols() == 0 => vec![(vec![0.0; inputs.ncols()], true); penalties.len()],
+        Some(Penalty::Lasso(_)) => {
+            let target_scale = basis.scales[triangle.target()];
+            lasso_path(
+                inputs,
+                &target,
+                &units[1..].iter().map(|unit| unit * target_scale).collect::<Vec<_>>(),
+                &strengths,
+            )
+        }
+        _ => ridge_path(inputs, &target, &units[1..], &strengths).into_iter().map(|slopes| (slopes, true)).collect(),
+    };
+    let with_intercept = |(slopes, converged): (Vec<f64>, bool)| {
+        let explained: f64 = (1..).zip(&slopes).map(|(column, slope)| triangle.mean(column) * slope).sum();
+        (
+            [&[if intercept { triangle.mean(triangle.target()) - explained } else { 0.0 }], &slopes[..]].concat(),
+            converged,
+        )
+    };
+    slopes.into_iter().map(with_intercept).collect()
+}
+
+fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<Vec<f64>> {
+    let (rows, terms) = inputs.shape();
+    // One decomposition serves every penalty, and spares a wide problem a square as large as its width.
+    let scaled = || Mat::from_fn(rows, terms, |row, term| inputs[(row, term)] / units[term]);
+    let decomposed =
+        (strengths.len() > 4 || terms > 2 * rows).then(|| dense::singular_values(scaled().as_ref())).flatten();
+    let solve = |&strength: &f64| {
+        // Its error is relative to the largest singular value, which must not dwarf the smallest that matters.
+        if let Some((u, values, v)) = &decomposed
+            && values[0].powi(2) < 1e10 * (values[values.len() - 1].powi(2) + strength)
+        {
+            let along = dense::times(u.transpose(), target);
+            let shrunk: Vec<_> =
+                along.iter().zip(values).map(|(along, value)| along * value / (value * value + strength)).collect();
+            return dense::times(v.as_ref(), &shrunk).iter().zip(units).map(|(slope, unit)| slope / unit).collect();
+        }
+        let stacked = Mat::from_fn(rows + terms, terms, |row, term| match row.checked_sub(rows) {
+            None => inputs[(row, term)],
+            Some(place) if place == term => strength.sqrt() * units[term],
+            Some(_) => 0.0,
+        });
+        dense::small_least_squares(stacked.as_ref(), &[target, &vec![0.0; terms]].concat())
+    };
+    strengths.iter().map(solve).collect()
+}
+
+fn lasso_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<(Vec<f64>, bool)> {
+    let gram = dense::product(inputs.transpose(), inputs);
+    let linear = dense::times(inputs.transpose(), target);
+    let mut theta = vec![0.0; units.len()];
+    let mut solve = |strength: f64| {
+        let thresholds: Vec<_> = units.iter().map(|unit| unit * strength).collect();
+        let converged = lasso::minimise(&gram, &linear, &thresholds, &mut theta);
+        (theta.clone(), converged)
+    };
+    // From the strongest penalty down, in steps, so that each answer starts close to the next.
+    let mut order: Vec<_> = (0..strengths.len()).collect();
+    order.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
+    let mut reached = linear.iter().zip(units).map(|(pull, unit)| pull.abs() / unit).fold(0.0, f64::max);
+    let floor = reached * 1e-9;
+    let mut answers = vec![(Vec::new(), false); strengths.len()];
+    for index in order {
+        while reached / 3.0 > strengths[index].max(floor) {
+            reached /= 3.0;
+            solve(reached);
+        }
+        answers[index] = solve(strengths[index]);
+        reached = strengths[index];
+    }
+    answers
+}

@@ -1,0 +1,186 @@
+//! All of a sample's rows compressed into one small triangular factor, on which least squares is the same problem.
+
+use faer::Mat;
+
+use super::dense::{self, View};
+use crate::Result;
+use crate::error::fail;
+use crate::formula::{Basis, Design, Sample};
+
+/// Up to this many cells, the most accurate method takes about a millisecond, so it is always used.
+const SMALL: usize = 100_000;
+/// A Gram matrix loses this factor of precision, which leaves ten digits.
+const MOST_GRAM_INFLATION: f64 = 1e6;
+
+/// R, where RᵀR = AᵀA and A holds the weighted working columns: ones, the terms, and the target.
+#[derive(Clone, Debug)]
+pub(in crate::model) struct Triangle {
+    pub(in crate::model) r: Mat<f64>,
+    pub(in crate::model) total_weight: f64,
+    /// Whether it came from a well-conditioned Gram matrix, whose solution needs no refining.
+    pub(in crate::model) is_easy: bool,
+}
+
+/// The columns that add something to those before them, and the problem on those alone.
+#[derive(Clone, Debug)]
+pub(in crate::model) struct Independent {
+    pub(in crate::model) columns: Vec<usize>,
+    /// Square and upper triangular.
+    pub(in crate::model) r: Mat<f64>,
+    pub(in crate::model) target: Vec<f64>,
+    pub(in crate::model) residual_norm: f64,
+}
+
+impl Triangle {
+    pub(in crate::model) fn of(sample: &Sample, basis: &Basis) -> Result<Self> {
+        let size = sample.design.width() + 1;
+        let is_large = sample.len() * size > SMALL && sample.len() > size;
+        let easy = if is_large { by_gram(sample, basis, size) } else { None };
+        let is_easy = easy.is_some();
+        let r = easy.unwrap_or_else(|| by_qr(sample, basis, size));
+        if let Some(column) = dense::column_norms(r.as_ref()).iter().position(|norm| !norm.is_finite()) {
+            let name = if column + 1 < size {
+                sample.design.name(column).to_owned()
+            } else {
+                sample.design.response.to_string()
+            };
+            fail!("`{name}` is too large to compute with. Use a larger unit for it, or a lower degree.");
+        }
+        Ok(Self { r, total_weight: sample.total_weight(), is_easy })
+    }
+
+    pub(in crate::model) fn target(&self) -> usize {
+        self.r.ncols() - 1
+    }
+
+    /// The columns less their means: the first row holds the part of each that lies along the ones.
+    pub(in crate::model) fn centred(&self) -> View<'_> {
+        self.r.as_ref().subrows(1, self.r.nrows() - 1)
+    }
+
+    pub(in crate::model) fn mean(&self, column: usize) -> f64 {
+        self.r[(0, column)] / self.r[(0, 0)]
+    }
+
+    /// Each column's population standard deviation, or 0 where that is only rounding.
+    pub(in crate::model) fn spreads(&self) -> Vec<f64> {
+        let spreads = dense::column_norms(self.centred()).into_iter().map(|norm| norm / self.total_weight.sqrt());
+        spreads
+            .enumerate()
+            .map(|(column, spread)| if spread > 1e-14 * self.mean(column).abs() { spread } else { 0.0 })
+            .collect()
+    }
+
+    /// The residuals of `theta`, compressed like the rows.
+    pub(in crate::model) fn residuals(&self, theta: &[f64]) -> Vec<f64> {
+        dense::times(self.r.as_ref(), &[theta, &[-1.0]].concat())
+    }
+
+    pub(in crate::model) fn mean_squared_error(&self, theta: &[f64]) -> f64 {
+        let residuals = self.residuals(theta);
+        dense::dot(&residuals, &residuals) / self.total_weight
+    }
+
+    /// Goes through the columns as written, and leaves out each that the earlier ones explain to within its rounding.
+    pub(in crate::model) fn independent(&self, design: &Design, basis: &Basis) -> Independent {
+        let norms = dense::column_norms(self.r.as_ref());
+        let mut inherited = 0.0_f64;
+        let mut floor = |column: usize| {
+            let rounding = 2.0 * f64::EPSILON * basis.offset(design, column) * self.total_weight.sqrt();
+            let floor = rounding + norms[column] * (1e-11 + inherited);
+            if rounding < norms[column] {
+                inherited = inherited.max((rounding / norms[column]).min(1e-6));
+            }
+            floor
+        };
+        let floors: Vec<_> = (0..design.width()).map(&mut floor).collect();
+        let is_clear = |column: usize| column < self.r.nrows() && self.r[(column, column)].abs() > floors[column];
+        let (columns, reduced) = match design.intercept && design.fitted_columns().all(is_clear) {
+            true => (design.fitted_columns().collect(), self.r.clone()),
+            false => {
+                let columns = select(self.r.as_ref(), design.fitted_columns(), &floors);
+                let reduced = dense::triangle(
+                    dense::columns(self.r.as_ref(), &[&columns[..], &[self.target()]].concat()).as_ref(),
+                );
+                (columns, reduced)
+            }
+        };
+        let rank = columns.len();
+        Independent {
+            columns,
+            r: reduced.as_ref().submatrix(0, 0, rank, rank).to_owned(),
+            target: dense::column(reduced.as_ref().subrows(0, rank), rank),
+            residual_norm: if reduced.nrows() > rank { reduced[(rank, rank)].abs() } else { 0.0 },
+        }
+    }
+}
+
+impl Independent {
+    /// R⁻¹ with a row for each of `width` working columns: multiplying by it makes the weighted columns orthonormal.
+    pub(in crate::model) fn whitening(&self, width: usize) -> Mat<f64> {
+        let inverse = dense::invert_upper(self.r.as_ref());
+        let mut whitening = Mat::zeros(width, self.columns.len());
+        self.columns
+            .iter()
+            .enumerate()
+            .for_each(|(place, &column)| whitening.row_mut(column).copy_from(inverse.row(place)));
+        whitening
+    }
+}
+
+/// Gram-Schmidt, which unlike a library's pivoted QR keeps the order in which the terms were written.
+fn select(matrix: View<'_>, candidates: std::ops::Range<usize>, floors: &[f64]) -> Vec<usize> {
+    let mut directions = Mat::zeros(matrix.nrows(), matrix.nrows());
+    let mut kept = Vec::new();
+    for candidate in candidates {
+        if kept.len() == matrix.nrows() {
+            break;
+        }
+        let mut rest = dense::column(matrix, candidate);
+        // Twice, to remove what rounding leaves of the first pass.
+        for _ in 0..2 {
+            let known = directions.as_ref().subcols(0, kept.len());
+            let explained = dense::times(known, &dense::times(known.transpose(), &rest));
+            rest.iter_mut().zip(explained).for_each(|(value, explained)| *value -= explained);
+        }
+        let norm = dense::column_norms(dense::as_column(&rest))[0];
+        if norm > floors[candidate] {
+            directions.col_as_slice_mut(kept.len()).iter_mut().zip(&rest).for_each(|(out, value)| *out = value / norm);
+            kept.push(candidate);
+        }
+    }
+    kept
+}
+
+fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
+    let parts = sample.fold(
+        basis,
+        || Mat::zeros(size, size),
+        |gram: &mut Mat<f64>, mut block| {
+            block.apply_weights();
+            dense::add_symmetric(gram.as_mut(), block.all(), block.all());
+        },
+    );
+    let gram = parts.into_iter().reduce(|a, b| a + b)?;
+    dense::cholesky(gram.as_ref()).filter(|r| dense::inflation(r.as_ref()) < MOST_GRAM_INFLATION)
+}
+
+fn by_qr(sample: &Sample, basis: &Basis, size: usize) -> Mat<f64> {
+    let parts = sample.fold(
+        basis,
+        || Mat::zeros(0, size),
+        |r: &mut Mat<f64>, mut block| {
+            block.apply_weights();
+            *r = dense::stacked_triangle(r.as_ref(), block.all());
+        },
+    );
+    join(parts)
+}
+
+/// One factor for the rows of several.
+pub(in crate::model) fn join(parts: Vec<Mat<f64>>) -> Mat<f64> {
+    parts
+        .into_iter()
+        .reduce(|a, b| dense::stacked_triangle(a.as_ref(), b.as_ref()))
+        .expect("a sample has at least one part")
+}

@@ -1,0 +1,123 @@
+//! The few changes that are made to the user's own code, all so that it can be interrupted.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+
+use super::code::{Code, Source};
+
+/// Methods that start a loop without the word for one.
+const LOOPING_METHODS: &[&str] = &[
+    "iter",
+    "iter_mut",
+    "into_iter",
+    "chars",
+    "chunks",
+    "windows",
+    "sort",
+    "sort_by",
+    "sort_unstable",
+    "sort_unstable_by",
+];
+
+/// The toolkit's stand-in for a function of the standard library that blocks.
+pub(super) fn stand_in(module: &str, function: &str) -> Option<&'static str> {
+    match (module, function) {
+        ("thread", "sleep") => Some("::fitbook::cell::sleep"),
+        ("io", "stdin") => Some("::fitbook::cell::stdin"),
+        _ => None,
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Rewrite {
+    edits: Vec<(Range<usize>, &'static str)>,
+    /// Whether the code loops, and so is worth optimising.
+    pub(super) is_hot: bool,
+    is_const: bool,
+}
+
+impl Rewrite {
+    pub(super) fn of(visit: impl FnOnce(&mut Self)) -> Self {
+        let mut rewrite = Self::default();
+        visit(&mut rewrite);
+        rewrite.edits.sort_by_key(|edit| edit.0.start);
+        rewrite
+    }
+
+    pub(super) fn apply(&self, source: &Arc<Source>, range: Range<usize>) -> Code {
+        let mut code = Code::default();
+        let mut from = range.start;
+        for (replaced, text) in self.edits.iter().filter(|edit| range.contains(&edit.0.start)) {
+            code.user(source, from..replaced.start).own(text);
+            from = replaced.end;
+        }
+        code.user(source, from..range.end);
+        code
+    }
+
+    fn note_loop(&mut self, body: &syn::Block) {
+        if !self.is_const {
+            let inside = body.brace_token.span.open().byte_range().end;
+            self.edits.push((inside..inside, "::fitbook::cell::poll();"));
+            self.is_hot = true;
+        }
+    }
+
+    fn with_const(&mut self, is_const: bool, visit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.is_const, is_const);
+        visit(self);
+        self.is_const = outer;
+    }
+}
+
+impl Visit<'_> for Rewrite {
+    fn visit_expr(&mut self, expression: &syn::Expr) {
+        match expression {
+            syn::Expr::ForLoop(syn::ExprForLoop { body, .. })
+            | syn::Expr::While(syn::ExprWhile { body, .. })
+            | syn::Expr::Loop(syn::ExprLoop { body, .. }) => {
+                self.note_loop(body);
+            }
+            syn::Expr::MethodCall(call) => {
+                let on_range =
+                    matches!(&*call.receiver, syn::Expr::Paren(inner) if matches!(*inner.expr, syn::Expr::Range(_)));
+                self.is_hot |= on_range || LOOPING_METHODS.iter().any(|method| call.method == method);
+            }
+            syn::Expr::Path(syn::ExprPath { path, .. }) => {
+                let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+                let own = match &names[..] {
+                    [module, function] => stand_in(module, function),
+                    [first, module, function] if first == "std" => stand_in(module, function),
+                    _ => None,
+                };
+                self.edits.extend(own.map(|own| (path.span().byte_range(), own)));
+            }
+            _ => {}
+        }
+        self.with_const(self.is_const || matches!(expression, syn::Expr::Const(_)), |this| {
+            visit::visit_expr(this, expression)
+        });
+    }
+
+    // A macro's arguments are not parsed, but the loops that are often written in `println!` still count.
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let names = super::Mentions::of(call.tokens.clone()).all;
+        self.is_hot |= LOOPING_METHODS.iter().chain(&["for", "while", "loop"]).any(|name| names.contains(*name));
+    }
+
+    fn visit_item(&mut self, item: &syn::Item) {
+        let is_const = match item {
+            syn::Item::Fn(function) => function.sig.constness.is_some(),
+            _ => !matches!(item, syn::Item::Impl(_) | syn::Item::Trait(_) | syn::Item::Mod(_)),
+        };
+        self.with_const(is_const, |this| visit::visit_item(this, item));
+    }
+
+    fn visit_impl_item(&mut self, item: &syn::ImplItem) {
+        let is_const = !matches!(item, syn::ImplItem::Fn(function) if function.sig.constness.is_none());
+        self.with_const(is_const, |this| visit::visit_impl_item(this, item));
+    }
+}

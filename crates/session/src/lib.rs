@@ -1,0 +1,50 @@
+//! Runs notebook cells on evcxr against the prebuilt toolkit. It knows neither Jupyter's wire nor polars.
+//!
+//! A cell is parsed (`cell`), set against what earlier cells defined (`notebook`), and written out as a function that
+//! takes its variables from a store in the toolkit (`draft`). `compile` builds it, or finds it in the cache. evcxr
+//! then builds the same text with cargo, which meets the cache, and runs it in its worker (`worker`).
+//!
+//! evcxr reads its settings from the environment, so there is one session to a process.
+
+#![deny(unsafe_code)]
+
+mod ahead;
+mod cell;
+mod commands;
+mod compile;
+mod draft;
+mod event;
+mod explain;
+mod flow;
+pub mod help;
+mod notebook;
+pub mod platform;
+mod session;
+mod toolkit;
+mod worker;
+
+pub use cell::completeness;
+pub use compile::trim_cache;
+pub use event::{Bundle, Failure, Output};
+pub use flow::Flow;
+pub use session::{Interrupter, Queue, Session, Settings};
+pub use toolkit::Toolkit;
+
+/// The stack for a thread that parses cells, since syn recurses once for each level of an expression.
+pub const PARSER_STACK: usize = 256 << 20;
+
+/// Call this first in `main`. A session starts its own binary again in three roles, and in those this does not return.
+pub fn run_helper_role() {
+    let Some(folder) = std::env::var_os(worker::SESSION_VARIABLE) else { return };
+    let first = std::env::args_os().nth(1).map(std::path::PathBuf::from).unwrap_or_default();
+    let outcome = match first.file_stem().and_then(|stem| stem.to_str()) {
+        Some("rustc") => compile::wrap_rustc(folder.as_ref()),
+        Some(worker::RELAY_ROLE) => worker::relay(folder.as_ref()),
+        Some(worker::WORKER_ROLE) => return evcxr::runtime_hook(),
+        _ => return,
+    };
+    std::process::exit(outcome.unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        1
+    }));
+}

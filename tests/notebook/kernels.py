@@ -1,0 +1,104 @@
+"""A small client for driving a Jupyter kernel, shared by the tests and the benchmarks."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import KernelManager
+
+Message = dict[str, Any]
+
+
+@dataclass
+class Ran:
+    """What one cell gave."""
+
+    status: str = ""
+    outputs: list[Message] = field(default_factory=list)
+    reply: Message = field(default_factory=dict)
+    seconds: float = 0.0
+
+    def of_kind(self, kind: str) -> list[Message]:
+        return [output["content"] for output in self.outputs if output["msg_type"] == kind]
+
+    def stream(self, name: str) -> str:
+        return "".join(output["text"] for output in self.of_kind("stream") if output["name"] == name)
+
+    @property
+    def value(self) -> str | None:
+        results = self.of_kind("execute_result")
+        return results[0]["data"].get("text/plain") if results else None
+
+    @property
+    def error(self) -> str:
+        """The traceback, without its colours."""
+        lines = [line for error in self.of_kind("error") for line in error["traceback"]]
+        return re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(lines))
+
+
+class Kernel:
+    def __init__(
+        self, name: str = "fitbook", cwd: Path | None = None, env: dict[str, str] | None = None, argv: list[str] | None = None
+    ) -> None:
+        self.manager = KernelManager(kernel_name=name)
+        if argv:
+            self.manager._kernel_spec = KernelSpec(argv=argv, language="rust", interrupt_mode="message")
+        self.manager.start_kernel(cwd=cwd, **({"env": env} if env else {}))
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(timeout=300)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.stop_channels()
+        self.manager.shutdown_kernel(now=True)
+
+    def collect(self, ids: list[str], timeout: float = 120) -> list[Ran]:
+        """Waits for these requests to finish."""
+        started = time.perf_counter()
+        results = {id_: Ran() for id_ in ids}
+        waiting = set(ids)
+        while waiting:
+            message = self.client.get_iopub_msg(timeout=timeout)
+            parent = message["parent_header"].get("msg_id")
+            if parent in results and message["content"].get("execution_state") == "idle":
+                results[parent].seconds = time.perf_counter() - started
+                waiting.discard(parent)
+            elif parent in results and message["msg_type"] not in ("status", "execute_input"):
+                results[parent].outputs.append(message)
+        while not all(ran.status for ran in results.values()):
+            reply = self.client.get_shell_msg(timeout=timeout)
+            if ran := results.get(reply["parent_header"]["msg_id"]):
+                ran.status, ran.reply = reply["content"]["status"], reply["content"]
+        return list(results.values())
+
+    def run_all(self, cells: list[str], timeout: float = 120, stop_on_error: bool = True) -> list[Ran]:
+        """Sends every cell at once, as Run All does."""
+        return self.collect([self.client.execute(cell, stop_on_error=stop_on_error) for cell in cells], timeout)
+
+    def run(self, cell: str, timeout: float = 120) -> Ran:
+        return self.run_all([cell], timeout)[0]
+
+    def ok(self, cell: str, timeout: float = 120) -> Ran:
+        ran = self.run(cell, timeout)
+        assert ran.status == "ok", ran.error
+        return ran
+
+    def fails(self, cell: str) -> str:
+        ran = self.run(cell)
+        assert ran.status == "error", ran
+        return ran.error
+
+    def processes(self) -> list[psutil.Process]:
+        root = psutil.Process(getattr(self.manager.provisioner, "pid", None))
+        return [root, *root.children(recursive=True)]
+
+    def megabytes(self) -> float:
+        """The proportional set size of all its processes, which counts shared pages once."""
+        return sum(process.memory_full_info().pss for process in self.processes()) / 1e6

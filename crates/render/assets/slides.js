@@ -1,6 +1,11 @@
 // Deals the notebook's blocks onto slides so that nothing is cut off, and moves between them.
 addEventListener("load", () => {
-  /** @typedef {{ section: HTMLElement, content: HTMLElement, notes: Element[] }} Slide */
+  /**
+   * @typedef {object} Slide
+   * @property {HTMLElement} section
+   * @property {HTMLElement} content
+   * @property {Element[]} notes
+   */
 
   const [WIDTH, HEIGHT, ROOM_ACROSS, ROOM_DOWN] = [1280, 720, 1152, 640];
   // A slide that would have to shrink past this is continued on another.

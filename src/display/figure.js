@@ -67,12 +67,14 @@
       set(svg, { "aria-label": frame.alt ?? alt, viewBox: frame.box ?? box });
       refresh();
     };
+    const grid = add(figure, "div", { className: "fitbook-controls" });
     const inputs = controls.map(({ label, values, start }) => {
-      const row = add(figure, "div", { className: "fitbook-control" });
-      const button = add(row, "button", { type: "button", textContent: "Play" });
-      add(row, "span", { textContent: label });
-      const input = add(row, "input", { type: "range", max: `${values.length - 1}`, value: `${start}` });
-      const output = add(row, "output", { textContent: values[start] });
+      const button = add(grid, "button", { type: "button", textContent: "Play" });
+      add(grid, "span", { textContent: label });
+      const input = add(grid, "input", { type: "range", max: `${values.length - 1}`, value: `${start}` });
+      const output = add(grid, "output", { textContent: values[start] });
+      // As wide as the longest value, so that the slider does not move under the pointer.
+      output.style.width = `${Math.max(...values.map((value) => value.length)) + 1}ch`;
       set(input, { "aria-label": label, "aria-valuetext": values[start] });
       let timer = 0;
       const stop = () => {
@@ -187,8 +189,11 @@
       } else if (!["Enter", " "].includes(event.key) || !toggle(event)) return;
       event.preventDefault();
     };
-    // JupyterLab would otherwise take the arrow keys to move between cells.
-    set(figure, { "data-lm-suppress-shortcuts": true });
+    // JupyterLab would otherwise take the arrows to move between cells. Shift-Enter, Ctrl-S and the like stay its own.
+    figure.onkeydown = ({ key, shiftKey, ctrlKey, metaKey }) => {
+      figure.toggleAttribute("data-lm-suppress-shortcuts", key.startsWith("Arrow") || !(shiftKey || ctrlKey || metaKey));
+    };
+    figure.toggleAttribute("data-lm-suppress-shortcuts", true);
     set(svg, { role: "group", tabindex: 0, class: turns ? "fitbook-turns" : "" });
     if (image.dataset.frames) addSliders(figure, svg, JSON.parse(image.dataset.frames), refresh);
     refresh();

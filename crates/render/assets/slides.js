@@ -31,9 +31,19 @@ addEventListener("load", () => {
     const isLoose = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.textContent?.trim());
     return element.matches(".prose, details:not(.folded)") && !isLoose ? [...element.children].flatMap(paragraphs) : [element];
   };
+  // Code stays with its first output, and the others may go on to the next slide.
+  /** @type {(part: Element) => Element[]} */
+  const outputs = (part) => [
+    part,
+    ...[...part.querySelectorAll(":scope.cell > .output ~ .output")].map((output) => {
+      const rest = Object.assign(document.createElement("div"), { className: "cell" });
+      rest.append(output);
+      return rest;
+    }),
+  ];
   /** @type {(block: Element) => HTMLElement[]} */
   const pieces = (block) =>
-    [...block.children].flatMap((part) =>
+    [...block.children].flatMap(outputs).flatMap((part) =>
       paragraphs(part).map((inner) => {
         const piece = Object.assign(document.createElement("div"), { className: inner === part ? "" : "prose" });
         piece.append(inner);
@@ -122,15 +132,26 @@ addEventListener("load", () => {
   };
   /** @type {(event: KeyboardEvent) => void} */
   const press = (event) => {
-    // A slider or a figure that has the focus keeps the arrows. A clicker's Page Down always turns the slide.
-    const isTaken = !event.key.startsWith("Page") && event.target instanceof Element && event.target.closest(".fitbook-figure, summary");
+    // A slider or a 3D figure that has the focus keeps the arrows. A clicker's Page Down always turns the slide.
+    const owners = event.key === " " ? "summary, .fitbook-figure :is(button, [data-key])" : "input, .fitbook-turns";
+    const isTaken = /^( |Arrow.*|Home|End)$/.test(event.key) && event.target instanceof Element && event.target.matches(owners);
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
+    event.stopPropagation();
     action();
   };
+  let touchedAt = NaN;
+  deck.addEventListener("touchstart", ({ target, touches }) => {
+    const isTaken = touches.length > 1 || (target instanceof Element && target.closest("input, .fitbook-turns"));
+    touchedAt = isTaken ? NaN : touches[0].clientX;
+  });
+  deck.addEventListener("touchend", ({ changedTouches }) => {
+    const swipe = touchedAt - changedTouches[0].clientX;
+    if (Math.abs(swipe) > 50) go(step + Math.sign(swipe));
+  });
 
-  addEventListener("keydown", press);
+  addEventListener("keydown", press, true);
   addEventListener("resize", resize);
   addEventListener("hashchange", followAddress);
   deck.addEventListener("toggle", () => slides.forEach(fit), true);

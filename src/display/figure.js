@@ -190,10 +190,14 @@
       event.preventDefault();
     };
     // JupyterLab would otherwise take the arrows to move between cells. Shift-Enter, Ctrl-S and the like stay its own.
-    figure.onkeydown = ({ key, shiftKey, ctrlKey, metaKey }) => {
-      figure.toggleAttribute("data-lm-suppress-shortcuts", key.startsWith("Arrow") || !(shiftKey || ctrlKey || metaKey));
+    // It looks for this attribute on the focused element itself, and Notebook 7 does so before the key gets there.
+    /** @type {(event: KeyboardEvent) => void} */
+    const claim = ({ target, key, shiftKey, ctrlKey, metaKey }) => {
+      const isOurs = key.startsWith("Arrow") || !(shiftKey || ctrlKey || metaKey);
+      if (target instanceof Element && figure.contains(target)) target.toggleAttribute("data-lm-suppress-shortcuts", isOurs);
     };
-    figure.toggleAttribute("data-lm-suppress-shortcuts", true);
+    figure.addEventListener("focusin", () => addEventListener("keydown", claim, true));
+    figure.addEventListener("focusout", () => removeEventListener("keydown", claim, true));
     set(svg, { role: "group", tabindex: 0, class: turns ? "fitbook-turns" : "" });
     if (image.dataset.frames) addSliders(figure, svg, JSON.parse(image.dataset.frames), refresh);
     refresh();

@@ -38,15 +38,17 @@ pub mod prelude {
     pub use polars::prelude::*;
 
     pub use crate::data::{DataVerbs, Random, TableReader, linspace, logspace, read_table, write_table};
-    pub use crate::display::{Show, check, show};
+    pub use crate::display::{Sealed, Show, check, show};
     pub use crate::figure::{
         Drawing, Figure, FigureVerbs, Slider, contours, curve, drawing, histogram, panels, slider, sliders,
     };
     pub use crate::model::{
         DescentFit, Fit, GradientDescent, Linear, LinearFit, Logistic, LogisticFit, Matrix, Model, ModelVerbs,
-        Penalized, Regression, average, compare, compare_nested, log_likelihood, logistic, logit, mse_gradient,
-        mse_loss, odds, standard_deviation, validation_curve,
+        Penalized, Regression, average, compare, compare_nested, covariance, log_likelihood, logistic, logit,
+        mse_gradient, mse_loss, odds, standard_deviation, validation_curve,
     };
+    // Also without their names, which clash when linfa's prelude is imported too.
     pub use crate::{Error, Number, Result, datasets};
     pub use crate::{chrono, linfa, linfa_linear, linfa_logistic, ndarray, plotters, polars};
+    pub use {crate::model::Fit as _, linfa::traits::Fit as _};
 }

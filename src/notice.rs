@@ -1,5 +1,6 @@
 //! Warnings, progress and interruption, which any layer may raise and a host shows.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::panic::Location;
@@ -25,6 +26,26 @@ pub enum Notice<'a> {
 static HOST: OnceLock<fn(Notice<'_>)> = OnceLock::new();
 static WARNED: Mutex<BTreeSet<(usize, &'static str)>> = Mutex::new(BTreeSet::new());
 
+/// The warnings that the host has shown in the running cell.
+static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+thread_local! {
+    /// What is put before each warning, to say which of many fits it is about.
+    static CONTEXT: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// Runs `job`, with `prefix` before any warning that it raises.
+pub(crate) fn with_prefix<T>(prefix: String, job: impl FnOnce() -> T) -> T {
+    struct Restore(String);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CONTEXT.set(std::mem::take(&mut self.0));
+        }
+    }
+    let _restore = Restore(CONTEXT.replace(prefix));
+    job()
+}
+
 /// Sends every notice to `host` from now on, and not to the standard streams. Only the first call counts.
 pub fn set_host(host: fn(Notice<'_>)) {
     HOST.get_or_init(|| host);
@@ -33,6 +54,11 @@ pub fn set_host(host: fn(Notice<'_>)) {
 /// Lets warnings that were already raised be raised again. A notebook calls this before each cell.
 pub fn forget_warnings() {
     WARNED.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    SHOWN.lock().unwrap_or_else(PoisonError::into_inner).clear();
+}
+
+pub(crate) fn was_just_shown(warning: &str) -> bool {
+    SHOWN.lock().unwrap_or_else(PoisonError::into_inner).contains(warning)
 }
 
 /// Gives `notice` to the host, and says whether there is one.
@@ -65,8 +91,11 @@ impl Warning {
         // The address, not the line: every notebook cell has a line 1.
         let call = std::ptr::from_ref(Location::caller()) as usize;
         let first = WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert((call, self.kind));
-        if first && !tell_host(Notice::Warning(&self.message)) {
-            eprintln!("Warning: {}", self.message);
+        let message = || CONTEXT.with_borrow(|prefix| format!("{prefix}{}", self.message));
+        if first && tell_host(Notice::Warning(&message())) {
+            SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(self.message.clone());
+        } else if first {
+            eprintln!("Warning: {}", message());
         }
     }
 

@@ -37,7 +37,7 @@ pub(crate) fn significant(value: f64, digits: usize) -> String {
         false => text.to_owned(),
     };
     let magnitude = value.abs().log10().floor() as i32;
-    if (-4..12).contains(&magnitude) {
+    if (-4..9).contains(&magnitude) {
         let decimals = (digits as i32 - 1 - magnitude).max(0) as usize;
         return trimmed(&format!("{value:.decimals$}"));
     }

@@ -42,6 +42,11 @@ impl Random {
         self.draw_bernoulli(count, probability.as_float())
     }
 
+    /// One draw for each of `probabilities`: 1 with that probability, and otherwise 0.
+    pub fn bernoulli_each(&mut self, probabilities: &[f64]) -> Result<Vec<f64>> {
+        probabilities.iter().map(|&probability| Ok(self.draw_bernoulli(1, probability)?[0])).collect()
+    }
+
     fn draw_normal(&mut self, count: usize, mean: f64, spread: f64) -> Result<Vec<f64>> {
         if !(mean.is_finite() && spread.is_finite() && spread >= 0.0) {
             fail!(

@@ -29,7 +29,7 @@ pub(super) fn with_values(frame: &DataFrame, name: &str, values: &[f64]) -> Resu
     with_column(frame, column::from_numbers(name, values.iter().copied()))
 }
 
-/// Runs `query` on the frame with `expression`, in which `/` keeps fractions as it does in Python and R.
+/// Runs `query` on the frame with `expression`, in which, as in Python and R, `/` keeps fractions and NaN is not a large number.
 fn evaluate(
     frame: &DataFrame,
     expression: Expr,
@@ -43,7 +43,16 @@ fn evaluate(
             })?);
         }
     }
+    let without_nan = |side: Arc<Expr>| match &*side {
+        Expr::Column(name) if find(frame, name).is_ok_and(|series| series.dtype().is_float()) => {
+            Arc::new(Expr::clone(&side).fill_nan(lit(NULL)))
+        }
+        _ => side,
+    };
     let expression = expression.map_expr(|part| match part {
+        Expr::BinaryExpr { left, op: op @ (Operator::Gt | Operator::GtEq | Operator::Lt | Operator::LtEq), right } => {
+            Expr::BinaryExpr { left: without_nan(left), op, right: without_nan(right) }
+        }
         Expr::BinaryExpr { left, op: Operator::RustDivide, right } => {
             Expr::BinaryExpr { left, op: Operator::TrueDivide, right }
         }

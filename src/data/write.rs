@@ -4,12 +4,12 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use polars::prelude::*;
-use polars_io::csv::write::CsvWriter;
+use polars_io::csv::write::{CsvWriter, QuoteStyle};
 use polars_io::parquet::write::ParquetWriter;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
-use super::read::guard::{guard, guarded, is_formula};
+use super::read::guard::{guard, guarded, is_formula, is_odd_name};
 use super::read::typing::{is_code, is_missing, looks_typed};
 use super::read::workbook::Declared;
 use crate::error::fail;
@@ -73,7 +73,7 @@ fn empty_rows(frame: &DataFrame) -> Vec<u32> {
 }
 
 fn heading(name: &str, is_csv: bool) -> String {
-    let misread = would_change(name) || looks_typed(name) || (is_csv && is_formula(name));
+    let misread = would_change(name) || is_odd_name(name) || looks_typed(name) || (is_csv && is_formula(name));
     if misread { guard(name) } else { name.to_owned() }
 }
 
@@ -100,7 +100,8 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
     };
     let writer =
         CsvWriter::new(out).with_separator(separator).include_bom(!frame.materialized_column_iter().all(is_ascii));
-    Ok(writer.with_null_value(gap.into()).finish(&mut frame)?)
+    // Quotes around all text leave no doubt of the separator.
+    Ok(writer.with_quote_style(QuoteStyle::NonNumeric).with_null_value(gap.into()).finish(&mut frame)?)
 }
 
 fn workbook(frame: &DataFrame) -> Result<Vec<u8>> {

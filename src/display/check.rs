@@ -1,5 +1,7 @@
 //! Telling a student at once whether an answer is right.
 
+use serde_json::Value;
+
 use super::{emit, html};
 use crate::Number;
 use crate::model::Matrix;
@@ -39,6 +41,26 @@ answers! {
     (f64, f64) => |pair| [pair.0, pair.1].given();
     Matrix => |matrix| matrix.values().given();
     str, String, bool => |value| Given::Text(value.to_string());
+}
+
+/// An expected answer that cannot be read at a glance: its JSON, in base64. `fitbook render --student` writes these.
+pub struct Sealed(pub &'static str);
+
+impl Answer for Sealed {
+    fn given(&self) -> Given {
+        let json =
+            base64::Engine::decode(&base64::engine::general_purpose::STANDARD_NO_PAD, self.0).unwrap_or_default();
+        match serde_json::from_slice(&json).unwrap_or_default() {
+            Value::Number(number) => {
+                Given::Numbers { values: Vec::from_iter(number.as_f64()), exact: !number.is_f64() }
+            }
+            Value::Array(numbers) => {
+                Given::Numbers { values: numbers.iter().filter_map(Value::as_f64).collect(), exact: false }
+            }
+            Value::String(text) => Given::Text(text),
+            other => Given::Text(other.to_string()),
+        }
+    }
 }
 
 impl<N: Number> Answer for [N] {

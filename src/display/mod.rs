@@ -6,7 +6,7 @@ mod html;
 mod results;
 mod table;
 
-pub use check::{Answer, check};
+pub use check::{Answer, Sealed, check};
 
 use crate::Result;
 use crate::notice::{Notice, tell_host};

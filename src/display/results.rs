@@ -90,6 +90,7 @@ impl Show for Summary {
         let style = "margin:0.4em 0;padding:0.2em 0.6em;border-left:4px solid #e69f00";
         self.warnings
             .iter()
+            .filter(|warning| !crate::notice::was_just_shown(warning))
             .fold(report, |report, warning| report.styled(&format!("Warning: {warning}"), style))
             .finish()
     }

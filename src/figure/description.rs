@@ -3,7 +3,7 @@
 use polars::prelude::DataFrame;
 
 use super::charts::{self, Chart};
-use super::panel::{Layer, MUTED, Mark, Panel, Scale, Sheet, share_axes};
+use super::panel::{INK, Layer, Mark, Panel, Scale, Sheet, share_axes};
 use crate::error::fail;
 use crate::model::{Equation, Fit, Interval, Uncertainty};
 use crate::number::floats;
@@ -12,6 +12,8 @@ use crate::{Error, Number, Result};
 pub(super) const MOST_PANELS: usize = 64;
 
 /// A description of a figure. It is drawn when it is shown or saved, and only then can it fail.
+///
+/// Its methods give a changed copy, so that one figure can be the start of several.
 #[derive(Clone, Default)]
 #[must_use = "a figure shows itself only as a cell's last value, or through `show`"]
 pub struct Figure {
@@ -86,12 +88,13 @@ impl Figure {
         self
     }
 
-    fn with(mut self, change: &dyn Fn(&mut Options)) -> Self {
-        self.plots.iter_mut().for_each(|plot| change(&mut plot.options));
-        self
+    fn with(&self, change: &dyn Fn(&mut Options)) -> Self {
+        let mut figure = self.clone();
+        figure.plots.iter_mut().for_each(|plot| change(&mut plot.options));
+        figure
     }
 
-    fn with_last_model(self, method: &str, change: fn(&mut Overlay)) -> Self {
+    fn with_last_model(&self, method: &str, change: fn(&mut Overlay)) -> Self {
         self.with(&|options| match options.models.last_mut() {
             Some(model) => change(model),
             None => {
@@ -101,46 +104,46 @@ impl Figure {
         })
     }
 
-    pub(super) fn with_layer(self, layer: Result<Layer>) -> Self {
+    pub(super) fn with_layer(&self, layer: Result<Layer>) -> Self {
         self.with(&|options| match &layer {
             Ok(layer) => options.extras.push(layer.clone()),
             Err(mistake) => options.mistake = Some(mistake.clone()),
         })
     }
 
-    pub(super) fn with_overlay(self, equation: Equation, uncertainty: Result<Uncertainty>, label: &str) -> Self {
+    pub(super) fn with_overlay(&self, equation: Equation, uncertainty: Result<Uncertainty>, label: &str) -> Self {
         let overlay = Overlay { equation, uncertainty, label: label.to_owned(), bands: Vec::new(), residuals: false };
         self.with(&|options| options.models.push(overlay.clone()))
     }
 
     /// Draws a fitted model on a scatter plot's own axes. Inputs that are not plotted are held at their mean or
     /// commonest level, and the legend says so. With a logistic model, the points are 1 for the positive class.
-    pub fn model(self, fit: &dyn Fit, label: impl AsRef<str>) -> Self {
+    pub fn model(&self, fit: &dyn Fit, label: impl AsRef<str>) -> Self {
         self.with_fit(fit, label.as_ref())
     }
 
-    fn with_fit(self, fit: &dyn Fit, label: &str) -> Self {
+    fn with_fit(&self, fit: &dyn Fit, label: &str) -> Self {
         self.with_overlay(fit.fitted().equation().clone(), fit.fitted().uncertainty().cloned(), label)
     }
 
     /// Shades the 95% confidence interval of the last model's mean.
-    pub fn confidence_band(self) -> Self {
+    pub fn confidence_band(&self) -> Self {
         self.with_last_model("confidence_band", |model| model.bands.push(Interval::Confidence))
     }
 
     /// Shades the last model's 95% prediction interval, where a new observation should fall.
-    pub fn prediction_band(self) -> Self {
+    pub fn prediction_band(&self) -> Self {
         self.with_last_model("prediction_band", |model| model.bands.push(Interval::Prediction))
     }
 
     /// Joins each point to what the last model predicts for it.
-    pub fn residuals(self) -> Self {
+    pub fn residuals(&self) -> Self {
         self.with_last_model("residuals", |model| model.residuals = true)
     }
 
     /// Adds points of your own.
     pub fn points(
-        self,
+        &self,
         label: &str,
         xs: impl IntoIterator<Item = impl Number>,
         ys: impl IntoIterator<Item = impl Number>,
@@ -148,121 +151,116 @@ impl Figure {
         self.with_points(label, floats(xs), floats(ys))
     }
 
-    fn with_points(self, label: &str, xs: Vec<f64>, ys: Vec<f64>) -> Self {
+    fn with_points(&self, label: &str, xs: Vec<f64>, ys: Vec<f64>) -> Self {
         let mark = match (&xs[..], &ys[..]) {
             (&[x], &[y]) => Ok(Mark::Marker((x, y))),
             _ if xs.len() == ys.len() => Ok(Mark::Points { coordinates: vec![xs, ys], tips: Vec::new() }),
             _ => Err(Error::new(format!("The points `{label}` have {} values of x and {} of y.", xs.len(), ys.len()))),
         };
-        self.with_layer(mark.map(|mark| Layer::new(mark, super::panel::INK).labelled(label)))
+        self.with_layer(mark.map(|mark| Layer::new(mark, INK).labelled(label)))
     }
 
     /// Adds a dashed line across the figure at this `y`.
-    pub fn horizontal_line(self, y: impl Number) -> Self {
+    pub fn horizontal_line(&self, y: impl Number) -> Self {
         self.with_rule(1, y.as_float())
     }
 
     /// Adds a dashed line up the figure at this `x`.
-    pub fn vertical_line(self, x: impl Number) -> Self {
+    pub fn vertical_line(&self, x: impl Number) -> Self {
         self.with_rule(0, x.as_float())
     }
 
-    fn with_rule(self, axis: usize, value: f64) -> Self {
-        self.with_layer(Ok(Layer::new(Mark::Rule(axis, value), MUTED).dashed(1)))
+    fn with_rule(&self, axis: usize, value: f64) -> Self {
+        self.with_layer(Ok(Layer::new(Mark::Rule(axis, value), INK).dashed(1)))
     }
 
     /// The number of bins in a histogram.
-    pub fn bins(self, count: usize) -> Self {
+    pub fn bins(&self, count: usize) -> Self {
         self.with(&|options| options.bins = Some(count))
     }
 
     /// A colour for each value of `column`. Many numbers are cut into ranges, and rare texts become "other".
-    pub fn color_by(self, column: &str) -> Self {
+    pub fn color_by(&self, column: &str) -> Self {
         self.with(&|options| options.color = Some(column.to_owned()))
     }
 
     /// A panel for each value of `column`, all with the same axes.
-    pub fn facet_by(self, column: &str) -> Self {
+    pub fn facet_by(&self, column: &str) -> Self {
         self.with(&|options| options.facet = Some(column.to_owned()))
     }
 
     /// Names each point by `column` when the pointer is over it.
-    pub fn hover(self, column: &str) -> Self {
+    pub fn hover(&self, column: &str) -> Self {
         self.with(&|options| options.hover = Some(column.to_owned()))
     }
 
     /// Fixes the ends of the x axis.
-    pub fn x_range(self, low: impl Number, high: impl Number) -> Self {
+    pub fn x_range(&self, low: impl Number, high: impl Number) -> Self {
         self.with_range(0, low.as_float(), high.as_float())
     }
 
     /// Fixes the ends of the y axis.
-    pub fn y_range(self, low: impl Number, high: impl Number) -> Self {
+    pub fn y_range(&self, low: impl Number, high: impl Number) -> Self {
         self.with_range(1, low.as_float(), high.as_float())
     }
 
     /// Fixes the ends of the z axis.
-    pub fn z_range(self, low: impl Number, high: impl Number) -> Self {
+    pub fn z_range(&self, low: impl Number, high: impl Number) -> Self {
         self.with_range(2, low.as_float(), high.as_float())
     }
 
-    fn with_range(self, axis: usize, low: f64, high: f64) -> Self {
+    fn with_range(&self, axis: usize, low: f64, high: f64) -> Self {
         self.with(&|options| options.ranges[axis] = Some((low, high)))
     }
 
     /// Makes the x axis logarithmic.
-    pub fn log_x(self) -> Self {
+    pub fn log_x(&self) -> Self {
         self.with(&|options| options.log[0] = true)
     }
 
     /// Makes the y axis logarithmic.
-    pub fn log_y(self) -> Self {
+    pub fn log_y(&self) -> Self {
         self.with(&|options| options.log[1] = true)
     }
 
     /// Names the x axis.
-    pub fn x_label(self, label: &str) -> Self {
+    pub fn x_label(&self, label: &str) -> Self {
         self.with(&|options| options.labels[0] = Some(label.to_owned()))
     }
 
     /// Names the y axis.
-    pub fn y_label(self, label: &str) -> Self {
+    pub fn y_label(&self, label: &str) -> Self {
         self.with(&|options| options.labels[1] = Some(label.to_owned()))
     }
 
     /// Names the z axis.
-    pub fn z_label(self, label: &str) -> Self {
+    pub fn z_label(&self, label: &str) -> Self {
         self.with(&|options| options.labels[2] = Some(label.to_owned()))
     }
 
     /// Puts a title above the figure.
-    pub fn title(mut self, title: impl AsRef<str>) -> Self {
-        title.as_ref().clone_into(&mut self.title);
-        self
+    pub fn title(&self, title: impl AsRef<str>) -> Self {
+        Self { title: title.as_ref().to_owned(), ..self.clone() }
     }
 
     /// Replaces the description that screen readers are given.
-    pub fn alt(mut self, text: &str) -> Self {
-        text.clone_into(&mut self.alt);
-        self
+    pub fn alt(&self, text: &str) -> Self {
+        Self { alt: text.to_owned(), ..self.clone() }
     }
 
     /// The width and height in pixels.
-    pub fn size(mut self, width: impl Number, height: impl Number) -> Self {
-        self.size = Some((width.as_float(), height.as_float()));
-        self
+    pub fn size(&self, width: impl Number, height: impl Number) -> Self {
+        Self { size: Some((width.as_float(), height.as_float())), ..self.clone() }
     }
 
     /// How many panels stand in a row.
-    pub fn columns(mut self, count: usize) -> Self {
-        self.columns = Some(count);
-        self
+    pub fn columns(&self, count: usize) -> Self {
+        Self { columns: Some(count), ..self.clone() }
     }
 
     /// Gives all panels the same range on axes of the same name.
-    pub fn same_axes(mut self) -> Self {
-        self.same_axes = true;
-        self
+    pub fn same_axes(&self) -> Self {
+        Self { same_axes: true, ..self.clone() }
     }
 
     pub(super) fn resolve(&self) -> Result<Sheet> {
@@ -348,7 +346,9 @@ impl Options {
         }
         for extra in &self.extras {
             let color = if extra.label.is_some() { panel.next_color() } else { extra.color };
-            panel.layers.push(Layer { color, ..extra.clone() });
+            // A curve over a model is dashed, as a second model is, so that a close fit is not hidden.
+            let dash = if matches!(extra.mark, Mark::Line(_)) { self.models.len() } else { extra.dash };
+            panel.layers.push(Layer { color, dash, ..extra.clone() });
         }
         for (index, axis) in panel.axes.iter_mut().enumerate() {
             axis.range = self.ranges[index].or(axis.range);

@@ -16,7 +16,7 @@ use charts::Chart;
 pub use description::{Figure, panels};
 pub(crate) use draw::Picture;
 pub use export::{Drawing, drawing};
-pub use of_functions::{contours, curve, histogram};
+pub use of_functions::{Height, contours, curve, histogram};
 pub use slider::{IntoFigure, Slider, SliderValue, slider, sliders};
 
 /// Figures of a frame's columns. None can fail here: a mistake is reported when the figure is shown or saved.

@@ -12,13 +12,31 @@ use crate::{Number, Result};
 const CURVE_POINTS: usize = 401;
 pub(super) const CONTOUR_POINTS: usize = 101;
 
-/// The graph of `function` for x from `low` to `high`, as in `curve("odds", 0, 0.9, odds)`.
-pub fn curve(label: &str, low: impl Number, high: impl Number, function: impl Fn(f64) -> f64) -> Figure {
-    empty_axes(label).curve(label, low, high, function)
+/// What a drawn function may give: a number, or a result so that it can use `?`.
+pub trait Height {
+    /// The number, or why there is none.
+    fn into_height(self) -> Result<f64>;
 }
 
-fn empty_axes(label: &str) -> Figure {
-    Figure::of_panel(Ok(Panel::new(format!("Graph of {label}"), [Axis::linear("x"), Axis::linear("y")], Vec::new())))
+impl Height for f64 {
+    fn into_height(self) -> Result<f64> {
+        Ok(self)
+    }
+}
+
+impl Height for Result<f64> {
+    fn into_height(self) -> Result<f64> {
+        self
+    }
+}
+
+/// The graph of `function` for x from `low` to `high`, as in `curve("odds", 0, 0.9, odds)`.
+pub fn curve<H: Height>(label: &str, low: impl Number, high: impl Number, function: impl Fn(f64) -> H) -> Figure {
+    empty_axes().curve(label, low, high, function)
+}
+
+fn empty_axes() -> Figure {
+    Figure::of_panel(Ok(Panel::new("Graph of a function", [Axis::linear("x"), Axis::linear("y")], Vec::new())))
 }
 
 /// The histogram of plain numbers, such as the result of `bootstrap`.
@@ -27,12 +45,14 @@ pub fn histogram(label: &str, values: &[f64]) -> Figure {
 }
 
 /// The lines along which `function` of x and y is constant, as on a map.
-pub fn contours(
+pub fn contours<H: Height>(
     x: (impl Number, impl Number),
     y: (impl Number, impl Number),
-    function: impl Fn(f64, f64) -> f64,
+    function: impl Fn(f64, f64) -> H,
 ) -> Figure {
-    contour_figure([(x.0.as_float(), x.1.as_float()), (y.0.as_float(), y.1.as_float())], &function)
+    contour_figure([(x.0.as_float(), x.1.as_float()), (y.0.as_float(), y.1.as_float())], &|x, y| {
+        function(x, y).into_height()
+    })
 }
 
 fn check_range((low, high): (f64, f64)) -> Result<()> {
@@ -42,12 +62,15 @@ fn check_range((low, high): (f64, f64)) -> Result<()> {
     Ok(())
 }
 
-fn contour_figure(ranges: [(f64, f64); 2], function: &dyn Fn(f64, f64) -> f64) -> Figure {
-    Figure::of_panel(ranges.into_iter().try_for_each(check_range).map(|()| {
+fn contour_figure(ranges: [(f64, f64); 2], function: &dyn Fn(f64, f64) -> Result<f64>) -> Figure {
+    Figure::of_panel(ranges.into_iter().try_for_each(check_range).and_then(|()| {
         // The user's function may borrow from its cell, so its values are kept and not it.
         let [xs, ys] = ranges.map(|(low, high)| linspace(low, high, CONTOUR_POINTS));
-        let grid: Vec<_> =
-            ys.iter().inspect(|_| checkpoint()).flat_map(|&y| xs.iter().map(move |&x| function(x, y))).collect();
+        let grid = ys
+            .iter()
+            .inspect(|_| checkpoint())
+            .flat_map(|&y| xs.iter().map(move |&x| function(x, y)))
+            .collect::<Result<Vec<_>>>()?;
         let interpolate = move |x: f64, y: f64| {
             let last = (CONTOUR_POINTS - 1) as f64;
             let [x, y] =
@@ -64,20 +87,29 @@ fn contour_figure(ranges: [(f64, f64); 2], function: &dyn Fn(f64, f64) -> f64) -
         };
         let axes = [("x", ranges[0]), ("y", ranges[1])]
             .map(|(label, range)| Axis { range: Some(range), ..Axis::linear(label) });
-        Panel::new("Contour plot", axes, vec![Layer::new(Mark::Contours(Arc::new(interpolate)), INK)])
+        Ok(Panel::new("Contour plot", axes, vec![Layer::new(Mark::Contours(Arc::new(interpolate)), INK)]))
     }))
 }
 
 impl Figure {
     /// Adds the graph of `function` for x from `low` to `high`.
-    pub fn curve(self, label: &str, low: impl Number, high: impl Number, function: impl Fn(f64) -> f64) -> Self {
-        self.with_curve(label, (low.as_float(), high.as_float()), &function)
+    pub fn curve<H: Height>(
+        &self,
+        label: &str,
+        low: impl Number,
+        high: impl Number,
+        function: impl Fn(f64) -> H,
+    ) -> Self {
+        self.with_curve(label, (low.as_float(), high.as_float()), &|x| function(x).into_height())
     }
 
-    fn with_curve(self, label: &str, range: (f64, f64), function: &dyn Fn(f64) -> f64) -> Self {
-        self.with_layer(check_range(range).map(|()| {
-            let points = linspace(range.0, range.1, CURVE_POINTS).into_iter().map(|x| (x, function(x))).collect();
-            Layer::new(Mark::Line(points), INK).labelled(label)
+    fn with_curve(&self, label: &str, range: (f64, f64), function: &dyn Fn(f64) -> Result<f64>) -> Self {
+        self.with_layer(check_range(range).and_then(|()| {
+            let points = linspace(range.0, range.1, CURVE_POINTS)
+                .into_iter()
+                .map(|x| Ok((x, function(x)?)))
+                .collect::<Result<_>>()?;
+            Ok(Layer::new(Mark::Line(points), INK).labelled(label))
         }))
     }
 }

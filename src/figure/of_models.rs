@@ -42,11 +42,7 @@ impl LinearFit {
             .with_row_index("row".into(), None)?
             .keep_rows(polars::prelude::col("fitted").is_not_null())?;
         let (fitted, standardized) = (rows.values("fitted")?, rows.values("standardized")?);
-        let tips = vec![
-            column::find(&rows, "row")?.clone(),
-            column::find(&rows, "residual")?.clone(),
-            column::find(&rows, "cooks_distance")?.clone(),
-        ];
+        let tips = vec![column::find(&rows, "row")?.clone(), column::find(&rows, "cooks_distance")?.clone()];
         let panel = |title: &str, [x, y]: [&str; 2], xs: Vec<f64>, ys: Vec<f64>, guides: Vec<Layer>| {
             let points = Layer::new(Mark::Points { coordinates: vec![xs, ys], tips: tips.clone() }, color(0));
             Panel::new(
@@ -72,6 +68,8 @@ impl LinearFit {
                 .map(|leverage| (leverage, side * (0.5 * terms * (1.0 - leverage) / leverage).sqrt()));
             Layer::new(Mark::Line(points.collect()), color(2)).dashed(2).clipped().labelled("Cook's distance 0.5")
         };
+        let is_near_cooks_line = rows.values("cooks_distance")?.iter().any(|&distance| distance > 0.2);
+        let leverage_guides = if is_near_cooks_line { vec![zero(), cook(1.0), cook(-1.0)] } else { vec![zero()] };
         let name = "standardised residual";
         Ok([
             panel(
@@ -100,7 +98,7 @@ impl LinearFit {
                 ["leverage", name],
                 rows.values("leverage")?,
                 standardized,
-                vec![zero(), cook(1.0), cook(-1.0)],
+                leverage_guides,
             ),
         ])
     }
@@ -147,7 +145,7 @@ impl DescentFit {
             .scatter(sample.design.inputs().next().unwrap_or_default(), sample.design.response.columns()[0]);
         let figure = |update: usize| {
             let place = steps.partition_point(|step| step.update < update);
-            let line = data.clone().with_overlay(self.equation_at(&steps[place]), Err(Error::new("")), "line");
+            let line = data.with_overlay(self.equation_at(&steps[place]), Err(Error::new("")), "line");
             panels([Figure::of_panel(self.path_panel(place)), line, Figure::of_panel(Ok(self.loss_panel(Some(place))))])
         };
         Ok(slider("update", places.into_iter().map(|place| steps[place].update), figure)?.start_at(steps[last].update))
@@ -267,7 +265,7 @@ impl LogisticFit {
             let rate = |row: &[usize]| [row[1] as f64 / (row[0] + row[1]) as f64];
             panels([
                 confusion.plot(),
-                curve.clone().points("threshold", rate(&confusion.counts[0]), rate(&confusion.counts[1])),
+                curve.points("threshold", rate(&confusion.counts[0]), rate(&confusion.counts[1])),
             ])
         };
         Ok(slider("threshold", (0..=20).map(|step| f64::from(step) / 20.0), figure)?.start_at(0.5))
@@ -299,7 +297,7 @@ impl LossCurve {
         let validation = in_order(&self.values, self.results.iter().map(|result| result.mean()));
         let loss_scale = suitable_scale(training.iter().chain(&validation).map(|point| point.1));
         let axes = [
-            Axis::new(&self.label, suitable_scale(self.values.iter().copied())),
+            Axis::new(self.label.replace("lambda", "λ"), suitable_scale(self.values.iter().copied())),
             Axis::new(self.results[0].loss_name, loss_scale),
         ];
         let mut layers = vec![
@@ -324,7 +322,7 @@ impl CoefficientPath {
             Layer::new(Mark::Line(points), color(index)).dashed(index / 10).labelled(&term.name)
         }));
         let label = if self.standardized { "standardised coefficient" } else { "coefficient" };
-        let axes = [Axis::new("lambda", suitable_scale(self.lambdas.iter().copied())), Axis::linear(label)];
+        let axes = [Axis::new("λ", suitable_scale(self.lambdas.iter().copied())), Axis::linear(label)];
         Figure::of_panel(Ok(Panel::new("Coefficients against the penalty", axes, layers)))
     }
 }

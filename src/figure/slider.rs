@@ -138,9 +138,9 @@ impl Slider {
         let mut progress = Progress::start();
         let mut resolve = |frame: usize| {
             progress.step(|| format!("Slider: frame {} of {count}", frame + 1));
-            figure(frame)
-                .and_then(|figure| figure.resolve())
-                .map_err(|error| Error::new(format!("At {}: {error}", name(&controls, frame))))
+            let place = format!("At {}: ", name(&controls, frame));
+            let figure = crate::notice::with_prefix(place.clone(), || figure(frame));
+            figure.and_then(|figure| figure.resolve()).map_err(|error| Error::new(format!("{place}{error}")))
         };
         let mut sheets = (0..count).map(&mut resolve).collect::<Result<Vec<Sheet>>>()?;
         for place in 0..sheets.iter().map(|sheet| sheet.panels.len()).max().unwrap_or(0) {

@@ -63,6 +63,18 @@ impl Formula {
         self.terms.iter().flat_map(|term| &term.0).map(|&factor| &self.factors[factor])
     }
 
+    /// Whether the model holds `wanted`, by itself or as the first power of a polynomial.
+    fn spans(&self, wanted: &Term) -> bool {
+        let covers = |own: &usize, part: &usize| match (&self.factors[*own], &self.factors[*part]) {
+            (Factor::Poly(base, _), Factor::Number(value)) => base == value,
+            _ => own == part,
+        };
+        let is_cover = |term: &Term| {
+            term.0.len() == wanted.0.len() && wanted.0.iter().all(|part| term.0.iter().any(|own| covers(own, part)))
+        };
+        self.terms.iter().any(is_cover)
+    }
+
     /// The columns used as numbers and those used as categories, each once.
     pub(super) fn inputs(&self) -> [Vec<String>; 2] {
         let mut inputs = [polars::prelude::PlIndexSet::default(), Default::default()];
@@ -105,7 +117,8 @@ impl Design {
                 let factor = &formula.factors[index];
                 let has_base = match factor {
                     Factor::Category { .. } if rest.0.is_empty() => std::mem::replace(&mut spans_constant, true),
-                    _ => formula.terms.contains(&rest),
+                    Factor::Category { .. } => formula.spans(&rest),
+                    _ => false,
                 };
                 let parts = design.parts(factor, has_base)?;
                 if design.columns.len() + products.len() * parts.len() > MOST_TERMS + 1 {

@@ -36,6 +36,15 @@ pub fn standard_deviation(values: &[f64]) -> f64 {
     mean_and_spread(values).1
 }
 
+/// The sample covariance of `xs` and `ys`. That of a list with itself is its variance.
+pub fn covariance(xs: &[f64], ys: &[f64]) -> Result<f64> {
+    if xs.len() != ys.len() || xs.len() < 2 {
+        fail!("A covariance needs two lists of one length, 2 or more, and these have {} and {}.", xs.len(), ys.len());
+    }
+    let (x_mean, y_mean) = (average(xs), average(ys));
+    Ok(xs.iter().zip(ys).map(|(x, y)| (x - x_mean) * (y - y_mean)).sum::<f64>() / (xs.len() - 1) as f64)
+}
+
 /// The mean squared error of θ: (1/m) ‖Xθ − y‖².
 pub fn mse_loss(x: &Matrix, y: &Matrix, theta: &Matrix) -> f64 {
     let errors = x.dot(theta) - y;
@@ -44,7 +53,7 @@ pub fn mse_loss(x: &Matrix, y: &Matrix, theta: &Matrix) -> f64 {
 
 /// The gradient of the mean squared error at θ: (2/m) Xᵀ(Xθ − y).
 pub fn mse_gradient(x: &Matrix, y: &Matrix, theta: &Matrix) -> Matrix {
-    x.t().dot(&(x.dot(theta) - y)) * (2.0 / y.shape().0 as f64)
+    x.t().dot(x.dot(theta) - y) * (2.0 / y.shape().0 as f64)
 }
 
 /// Σ y ln p + (1 − y) ln(1 − p), for outcomes y of 0 or 1 and their probabilities p of being 1.

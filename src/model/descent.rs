@@ -31,6 +31,7 @@ const MOST_PATH_POINTS: usize = 2048;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use = "settings do nothing until `.fit(…)`, and each method gives a changed copy"]
 pub struct GradientDescent {
     formula: String,
     learning_rate: f64,
@@ -69,39 +70,45 @@ impl GradientDescent {
     }
 
     /// η, which the gradient is multiplied by at each update.
-    pub fn learning_rate(mut self, rate: impl Number) -> Self {
-        self.learning_rate = rate.as_float();
-        self
+    pub fn learning_rate(&self, rate: impl Number) -> Self {
+        let mut model = self.clone();
+        model.learning_rate = rate.as_float();
+        model
     }
 
     /// How many rows each update uses: 1 for stochastic descent, more for mini-batches. The default is all of them.
-    pub fn batch_size(mut self, rows: usize) -> Self {
-        self.batch_size = Some(rows);
-        self
+    pub fn batch_size(&self, rows: usize) -> Self {
+        let mut model = self.clone();
+        model.batch_size = Some(rows);
+        model
     }
 
     /// How many times to go through the rows.
-    pub fn epochs(mut self, epochs: usize) -> Self {
-        self.epochs = epochs;
-        self
+    pub fn epochs(&self, epochs: usize) -> Self {
+        let mut model = self.clone();
+        model.epochs = epochs;
+        model
     }
 
     /// The starting θ, the intercept first. With `standardize` it is θ on the standardised terms.
-    pub fn start(mut self, theta: impl IntoIterator<Item = impl Number>) -> Self {
-        self.start = Some(floats(theta));
-        self
+    pub fn start(&self, theta: impl IntoIterator<Item = impl Number>) -> Self {
+        let mut model = self.clone();
+        model.start = Some(floats(theta));
+        model
     }
 
     /// The seed for shuffling the rows before each epoch. The default is 0.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.seed = seed;
-        self
+    pub fn seed(&self, seed: u64) -> Self {
+        let mut model = self.clone();
+        model.seed = seed;
+        model
     }
 
     /// Descends on terms with mean 0 and standard deviation 1. Coefficients stay in the formula's units.
-    pub fn standardize(mut self) -> Self {
-        self.standardize = true;
-        self
+    pub fn standardize(&self) -> Self {
+        let mut model = self.clone();
+        model.standardize = true;
+        model
     }
 
     /// Runs the descent on the rows of `frame` that have every value it needs.

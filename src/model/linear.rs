@@ -30,6 +30,7 @@ use crate::{Error, Result};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use = "settings do nothing until `.fit(…)`, and each method gives a changed copy"]
 pub struct Linear {
     settings: Settings,
     robust: bool,
@@ -61,9 +62,10 @@ impl Linear {
     settings_methods!();
 
     /// Uses HC3 standard errors, which hold when the residuals' spread is unequal.
-    pub fn robust_errors(mut self) -> Self {
-        self.robust = true;
-        self
+    pub fn robust_errors(&self) -> Self {
+        let mut model = self.clone();
+        model.robust = true;
+        model
     }
 
     /// Fits the model to the rows of `frame` that have every value it needs.

@@ -34,6 +34,7 @@ const MOST_PARAMETERS: usize = 10_000;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use = "settings do nothing until `.fit(…)`, and each method gives a changed copy"]
 pub struct Logistic {
     settings: Settings,
     positive: Option<String>,
@@ -82,9 +83,10 @@ impl Logistic {
     settings_methods!();
 
     /// Chooses the positive class, as in `.positive("bad")` or `.positive(0)`. All others form the negative one.
-    pub fn positive(mut self, class: impl ToString) -> Self {
-        self.positive = Some(class.to_string());
-        self
+    pub fn positive(&self, class: impl ToString) -> Self {
+        let mut model = self.clone();
+        model.positive = Some(class.to_string());
+        model
     }
 
     /// Fits the model to the rows of `frame` that have every value it needs.
@@ -127,7 +129,9 @@ impl Logistic {
         };
         let mut parts = self.finish(sample, &basis, start(&problem, sample, &warm_up, &basis), problem);
         parts.equation.note_dependent(&independent.columns);
-        warn_of_few_events(&mut parts.equation);
+        if parts.ending == Ending::Converged {
+            warn_of_few_events(&mut parts.equation);
+        }
         Ok(parts)
     }
 

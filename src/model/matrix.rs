@@ -1,5 +1,6 @@
 //! One concrete matrix type, with enough algebra for the normal equation.
 
+use std::borrow::Borrow;
 use std::ops::{Add, AddAssign, Div, Index, Mul, Neg, Sub, SubAssign};
 use std::sync::Arc;
 
@@ -86,7 +87,12 @@ impl Matrix {
 
     /// The matrix product.
     #[track_caller]
-    pub fn dot(&self, other: &Self) -> Self {
+    pub fn dot(&self, other: impl Borrow<Self>) -> Self {
+        self.times(other.borrow())
+    }
+
+    #[track_caller]
+    fn times(&self, other: &Self) -> Self {
         let ((rows, inner), (other_rows, columns)) = (self.shape, other.shape);
         assert!(
             inner == other_rows,
@@ -156,6 +162,9 @@ impl Matrix {
             self.shape == other.shape,
             "A {rows} × {columns} matrix and a {other_rows} × {other_columns} one cannot be added or subtracted."
         );
+        for (own, others) in self.names.iter_mut().zip(&other.names).filter(|(own, _)| own.is_empty()) {
+            own.clone_from(others);
+        }
         let reordered =
             (self.by_rows != other.by_rows).then(|| if self.by_rows { other.values() } else { other.t().values() });
         self.values_mut()
@@ -203,21 +212,21 @@ impl Index<usize> for Matrix {
 
 macro_rules! sums {
     ($($operator:ident $method:ident $assign:ident $assign_method:ident $sign:literal),*) => {$(
-        impl<M: std::borrow::Borrow<Matrix>> $operator<M> for Matrix {
+        impl<M: Borrow<Matrix>> $operator<M> for Matrix {
             type Output = Matrix;
             #[track_caller]
             fn $method(self, other: M) -> Matrix {
                 self.plus(other.borrow(), $sign)
             }
         }
-        impl<M: std::borrow::Borrow<Matrix>> $operator<M> for &Matrix {
+        impl<M: Borrow<Matrix>> $operator<M> for &Matrix {
             type Output = Matrix;
             #[track_caller]
             fn $method(self, other: M) -> Matrix {
                 self.clone().plus(other.borrow(), $sign)
             }
         }
-        impl<M: std::borrow::Borrow<Matrix>> $assign<M> for Matrix {
+        impl<M: Borrow<Matrix>> $assign<M> for Matrix {
             #[track_caller]
             fn $assign_method(&mut self, other: M) {
                 *self = self.clone().plus(other.borrow(), $sign);

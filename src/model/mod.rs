@@ -19,7 +19,9 @@ use linfa::Dataset;
 use ndarray::{Array1, Array2, Axis, Ix1, ShapeBuilder};
 use polars::prelude::DataFrame;
 
-pub use by_hand::{average, log_likelihood, logistic, logit, mse_gradient, mse_loss, odds, standard_deviation};
+pub use by_hand::{
+    average, covariance, log_likelihood, logistic, logit, mse_gradient, mse_loss, odds, standard_deviation,
+};
 pub use classification::{Calibration, ConfusionMatrix, Roc};
 pub use comparison::{compare, compare_nested};
 pub use descent::{DescentFit, GradientDescent};

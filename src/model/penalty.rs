@@ -74,27 +74,31 @@ impl Settings {
 macro_rules! settings_methods {
     () => {
         /// Adds (λ/2)Σθ² to the mean loss. The intercept is not penalised. It replaces any earlier penalty.
-        pub fn ridge(mut self, lambda: impl $crate::Number) -> Self {
-            self.settings.penalty = $crate::model::penalty::Penalty::Ridge(lambda.as_float());
-            self
+        pub fn ridge(&self, lambda: impl $crate::Number) -> Self {
+            let mut model = self.clone();
+            model.settings.penalty = $crate::model::penalty::Penalty::Ridge(lambda.as_float());
+            model
         }
 
         /// Adds λΣ|θ| to the mean loss. The intercept is not penalised. It replaces any earlier penalty.
-        pub fn lasso(mut self, lambda: impl $crate::Number) -> Self {
-            self.settings.penalty = $crate::model::penalty::Penalty::Lasso(lambda.as_float());
-            self
+        pub fn lasso(&self, lambda: impl $crate::Number) -> Self {
+            let mut model = self.clone();
+            model.settings.penalty = $crate::model::penalty::Penalty::Lasso(lambda.as_float());
+            model
         }
 
         /// Applies the penalty to terms scaled to a standard deviation of 1. Coefficients stay in the formula's units.
-        pub fn standardize(mut self) -> Self {
-            self.settings.standardize = true;
-            self
+        pub fn standardize(&self) -> Self {
+            let mut model = self.clone();
+            model.settings.standardize = true;
+            model
         }
 
         /// Weights each row by the numbers in `column`.
-        pub fn weights(mut self, column: &str) -> Self {
-            self.settings.weights = Some(column.to_owned());
-            self
+        pub fn weights(&self, column: &str) -> Self {
+            let mut model = self.clone();
+            model.settings.weights = Some(column.to_owned());
+            model
         }
     };
 }

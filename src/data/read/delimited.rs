@@ -52,22 +52,23 @@ fn detect_separator(text: &str) -> u8 {
     let sample = &text[..text.floor_char_boundary(1 << 18)];
     let agreement = |separator: u8| {
         let records = reader(sample.as_bytes(), separator).into_byte_records().map_while(Result::ok).take(TOP_ROWS);
-        let mut widths: Vec<_> = records.map(|record| record.len()).collect();
-        let rows = widths.len();
-        widths.retain(|&width| width > 1);
+        let records: Vec<_> = records.collect();
+        let mut widths: Vec<_> = records.iter().map(csv::ByteRecord::len).filter(|&width| width > 1).collect();
         widths.sort_unstable();
         let agreeing = widths.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
-        if agreeing * 4 >= rows || agreeing > 2 { agreeing } else { 0 }
+        // The wrong separator leaves the quotation marks around cells inside them.
+        let quotes: usize = records.iter().map(|record| memchr::memchr_iter(b'"', record.as_slice()).count()).sum();
+        (if agreeing * 4 >= records.len() || agreeing > 2 { agreeing } else { 0 }, std::cmp::Reverse(quotes))
     };
     let scores = SEPARATORS.map(agreement);
-    let best = scores.into_iter().max().unwrap_or(0);
+    let best = scores.into_iter().max().unwrap_or_default();
     let leaders: Vec<_> =
         SEPARATORS.into_iter().zip(scores).filter(|(_, score)| *score == best).map(|pair| pair.0).collect();
     let mut lines = sample.lines().map(trim).filter(|line| !line.is_empty()).take(TOP_ROWS);
     let one_name = lines.next().is_some_and(|name| !name.contains(','));
     match leaders[..] {
-        _ if best == 0 && is_spaced(sample) => b' ',
-        _ if best == 0 => b',',
+        _ if best.0 == 0 && is_spaced(sample) => b' ',
+        _ if best.0 == 0 => b',',
         // One column of numbers with decimal commas.
         [b','] if one_name && lines.all(|line| parse_loosely(line).is_some() || super::typing::is_missing(line)) => {
             b'\t'
@@ -103,6 +104,7 @@ struct Layout<'a> {
     text: &'a str,
     separator: u8,
     names: &'a [String],
+    repeat: &'a [String],
     /// Unnamed columns at the right may be left off.
     least_fields: usize,
     max_rows: usize,
@@ -121,7 +123,7 @@ impl Layout<'_> {
                 break;
             } else if record.as_slice().ends_with(END) {
                 return Err(Fault::Unclosed { at: at() });
-            } else if holds_no_data(record.iter(), self.names) {
+            } else if holds_no_data(record.iter(), self.repeat) {
                 continue;
             }
             let overflows = record.len() > self.names.len()
@@ -193,6 +195,7 @@ pub(super) fn read(text: &str, options: &TableReader) -> Result<Grid> {
         text,
         separator,
         names: &names,
+        repeat: header::repeat_of(&names, &top),
         least_fields: names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1),
         max_rows: options.max_rows.unwrap_or(usize::MAX),
     };

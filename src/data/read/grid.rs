@@ -72,8 +72,8 @@ impl Grid {
     }
 }
 
-/// Whether a row below the header is empty, or is the header again, as where files were joined end to end.
+/// Whether a row below the header is empty, or is the header again.
 pub(super) fn holds_no_data<'a>(cells: impl Iterator<Item = &'a str> + Clone, names: &[String]) -> bool {
     let cells = cells.map(trim);
-    cells.clone().all(str::is_empty) || (names.len() > 1 && cells.eq(names.iter().map(String::as_str)))
+    cells.clone().all(str::is_empty) || cells.eq(names.iter().map(String::as_str))
 }

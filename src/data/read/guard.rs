@@ -7,6 +7,16 @@ pub(in crate::data) fn is_formula(cell: &str) -> bool {
     cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
 }
 
+/// A header's name with single spaces, as it is usually wanted.
+pub(super) fn tidy_name(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether `name` would be tidied, or its line taken for a comment.
+pub(in crate::data) fn is_odd_name(name: &str) -> bool {
+    name.starts_with("# ") || tidy_name(name) != name
+}
+
 /// The text that `cell` guards, if its apostrophe is a guard and not part of a word such as 'tis.
 pub(in crate::data) fn guarded(cell: &str) -> Option<&str> {
     let text = cell.strip_prefix('\'')?;
@@ -15,7 +25,7 @@ pub(in crate::data) fn guarded(cell: &str) -> Option<&str> {
         return Some(padded);
     }
     let core = text.trim_start_matches('\'');
-    (is_formula(core) || core.starts_with(char::is_whitespace) || looks_typed(core)).then_some(text)
+    (is_formula(core) || is_odd_name(core) || looks_typed(core)).then_some(text)
 }
 
 /// `cell` spelled so that [`guarded`] gives it back.

@@ -55,6 +55,12 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Vec<String>, u
     }
 }
 
+/// The row that stands for a repeat of the header, as where files were joined end to end. In a table of text alone such
+/// a row could be data, so there is none.
+pub(super) fn repeat_of<'a>(names: &'a [String], top: &[Row]) -> &'a [String] {
+    if names.len() > 1 && top.iter().any(Row::has_values) { names } else { &[] }
+}
+
 fn is_title(top: &[Row], index: usize) -> bool {
     let (row, below) = (&top[index], &top[index + 1..]);
     let filled = row.filled().count();
@@ -67,7 +73,11 @@ fn is_title(top: &[Row], index: usize) -> bool {
     }
     if filled >= widest {
         // As full as the table, so only a gap above a better header gives it away.
-        return names_follow && next.line > row.line + 1 && data[0].line == next.line + 1 && data[0].has_values();
+        return names_follow
+            && fullest == 0
+            && next.line > row.line + 1 + row.cells.concat().matches('\n').count()
+            && data[0].line == next.line + 1
+            && data[0].has_values();
     }
     // pandas and R leave the first name empty, above the row labels.
     let labels_rows = filled + 1 == widest && row.cells[0].is_empty() && !names_follow;

@@ -244,7 +244,7 @@ pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> 
             Some(name) => name.to_owned(),
             None if name.is_empty() && cells.cells().all(str::is_empty) => continue,
             None if name.is_empty() => format!("column_{}", columns.len() + 1),
-            None => name.split_whitespace().collect::<Vec<_>>().join(" "),
+            None => guard::tidy_name(name),
         };
         let declared = grid.declared.iter().find(|declared| declared.0 == index).map(|declared| declared.1);
         let declared = options.text.contains(&name).then_some(Declared::Text).or(declared);

@@ -56,9 +56,11 @@ pub(super) fn read(bytes: &[u8], options: &TableReader) -> Result<Grid> {
     };
     let top =
         rows().take(TOP_ROWS).map(|(line, row)| Row { line, cells: row.into_iter().map(str::to_owned).collect() });
-    let (names, first_row) = header::find(&top.collect::<Vec<_>>(), options)?;
+    let top: Vec<_> = top.collect();
+    let (names, first_row) = header::find(&top, options)?;
+    let repeat = header::repeat_of(&names, &top);
     let mut piece = Piece::new(used.len());
-    let data = rows().skip(first_row).filter(|(_, row)| !holds_no_data(row.iter().copied(), &names));
+    let data = rows().skip(first_row).filter(|(_, row)| !holds_no_data(row.iter().copied(), repeat));
     data.take(options.max_rows.unwrap_or(usize::MAX)).for_each(|(_, row)| piece.push(row.into_iter()));
 
     let declared = workbook.defined_names().iter().filter_map(|(name, range)| {

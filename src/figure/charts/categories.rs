@@ -46,7 +46,7 @@ pub(super) fn chart(
     facets: &[Facet],
     options: &Options,
 ) -> Result<Vec<Panel>> {
-    let (mut category_axis, mut places) = groups::category_axis(frame, &names[0])?;
+    let (mut category_axis, mut places) = groups::category_axis(frame, &names[0], chart == Chart::Bars)?;
     let note = limit(&mut category_axis, &mut places);
     let (value_axis, values) = match names.get(1) {
         Some(name) => groups::numeric_axis(frame, name)?,
@@ -104,7 +104,8 @@ pub(super) fn chart(
         if sideways {
             panel.axes.reverse();
         }
-        panel.notes.extend(note.clone().into_iter().chain(groups::skipped_note(skipped, &names.join(" or "))));
+        panel.notes.extend(note.clone());
+        panel.left_out = (names.join(" or "), skipped);
         panel
     };
     Ok(facets.iter().map(panel).collect())

@@ -58,7 +58,7 @@ impl Spread {
                 skipped -= values.len();
                 panel.layers.push(group.layer(mark(&values)));
             }
-            panel.notes.extend(groups::skipped_note(skipped, &self.axis.label));
+            panel.left_out = (self.axis.label.clone(), skipped);
             panel
         };
         facets.iter().map(panel).collect()

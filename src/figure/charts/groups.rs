@@ -146,12 +146,13 @@ pub(super) fn numeric_axis<'a>(frame: &'a DataFrame, name: &str) -> Result<(Axis
     Ok((Axis::new(name, scale), column::series_numbers(series)?))
 }
 
-/// Any column as an axis of categories. Text stays in the order of the rows, so that sorting the table sorts the axis.
-pub(super) fn category_axis(frame: &DataFrame, name: &str) -> Result<(Axis, Vec<f64>)> {
+/// Any column as an axis of categories, in sort order. With `by_rows`, text stays in the order of the rows, so that
+/// sorting the table sorts the axis.
+pub(super) fn category_axis(frame: &DataFrame, name: &str, by_rows: bool) -> Result<(Axis, Vec<f64>)> {
     let series = column::find(frame, name)?;
     let levels = Levels::of(series)?;
     let mut order: Vec<_> = (0..levels.names.len()).collect();
-    if column::is_text(series) {
+    if by_rows && column::is_text(series) {
         order.sort_by_key(|&level| levels.first_rows[level]);
     }
     let mut places = vec![0.0; order.len()];
@@ -166,15 +167,9 @@ pub(super) fn is_category(frame: &DataFrame, name: &str) -> Result<bool> {
     Ok((column::is_text(series) && column::mostly_numbers(series).is_none()) || series.dtype().is_bool())
 }
 
-pub(super) fn any_axis<'a>(frame: &'a DataFrame, name: &str) -> Result<(Axis, Cow<'a, [f64]>)> {
+pub(super) fn any_axis<'a>(frame: &'a DataFrame, name: &str, by_rows: bool) -> Result<(Axis, Cow<'a, [f64]>)> {
     match is_category(frame, name)? {
-        true => category_axis(frame, name).map(|(axis, values)| (axis, values.into())),
+        true => category_axis(frame, name, by_rows).map(|(axis, values)| (axis, values.into())),
         false => numeric_axis(frame, name),
     }
-}
-
-pub(super) fn skipped_note(count: usize, name: &str) -> Option<String> {
-    let verb = if count == 1 { "is" } else { "are" };
-    (count > 0)
-        .then(|| format!("{} of {name} {verb} missing or cannot be shown.", crate::number::counted(count, "value")))
 }

@@ -197,11 +197,12 @@ fn add_curve(panel: &mut Panel, scene: &Scene<'_>, model: &Overlay, group: Optio
         panel.layers.insert(0, Layer::new(Mark::Band(band), color).dashed(kind as usize).labelled(name));
     }
     let points: Vec<_> = xs.into_iter().zip(predict(model, &frame)?.into_iter().map(plotted)).collect();
-    let layer = match points.len() {
-        CURVE_POINTS => Layer::new(Mark::Line(points), color).clipped(),
-        _ => Layer::new(Mark::Trail(points), color),
-    };
-    panel.layers.push(layer.dashed(dash).labelled(label(model, &held)));
+    let markers = if points.len() < 50 { points.clone() } else { Vec::new() };
+    let line = Layer::new(Mark::Line(points), color).clipped().dashed(dash).labelled(label(model, &held));
+    // On an axis of categories, each level's prediction must stand out from its rows.
+    let markers: Vec<_> =
+        markers.into_iter().map(|point| Layer { mark: Mark::Marker(point), ..line.clone() }).collect();
+    panel.layers.extend([line].into_iter().chain(markers));
     Ok(())
 }
 

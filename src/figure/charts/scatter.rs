@@ -22,7 +22,7 @@ pub(super) fn scatter(frame: &DataFrame, names: &[String], facets: &[Facet], opt
                 design.targets(frame)?.into(),
             ),
             None if index == up && !options.models.is_empty() => groups::numeric_axis(frame, name)?,
-            None => groups::any_axis(frame, name)?,
+            None => groups::any_axis(frame, name, false)?,
         };
         axes.push(axis);
         values.push(places);
@@ -53,7 +53,8 @@ pub(super) fn scatter(frame: &DataFrame, names: &[String], facets: &[Facet], opt
 }
 
 pub(super) fn line(frame: &DataFrame, names: &[String], facets: &[Facet]) -> Result<Vec<Panel>> {
-    let ((x_axis, xs), (y_axis, ys)) = (groups::any_axis(frame, &names[0])?, groups::numeric_axis(frame, &names[1])?);
+    let ((x_axis, xs), (y_axis, ys)) =
+        (groups::any_axis(frame, &names[0], true)?, groups::numeric_axis(frame, &names[1])?);
     let panel = |facet: &Facet| {
         let mut panel = Panel::new(
             format!("Line chart of {} against {}", names[1], names[0]),
@@ -77,7 +78,7 @@ pub(super) fn line(frame: &DataFrame, names: &[String], facets: &[Facet]) -> Res
             let points: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).map(mean).collect();
             panel.layers.push(group.layer(if points.len() <= 40 { Mark::Trail(points) } else { Mark::Line(points) }));
         }
-        panel.notes.extend(groups::skipped_note(skipped, &names.join(" or ")));
+        panel.left_out = (names.join(" or "), skipped);
         panel.notes.extend(averaged.then(|| format!("Rows with the same {} are averaged.", names[0])));
         panel
     };

@@ -11,21 +11,21 @@ use crate::figure::panel::{Layer, Mark, Panel};
 const MOST_ENTRIES: usize = 20;
 const SWATCH: f64 = 26.0;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Swatch {
     Dot,
     Line(usize),
     Patch(f64),
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(super) struct Entry {
     label: String,
     color: RGBColor,
     swatch: Swatch,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(super) struct Legend(Vec<Entry>);
 
 impl Legend {
@@ -51,6 +51,14 @@ impl Legend {
             }
         }
         Self(entries)
+    }
+
+    /// Whether the two give the same names the same colours, whatever their marks.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .map(|entry| (&entry.label, entry.color))
+            .eq(other.0.iter().map(|entry| (&entry.label, entry.color)))
     }
 
     /// The attribute that ties `layer` to its entry, in the legend numbered `group`.

@@ -13,7 +13,7 @@ mod space;
 
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, WHITE};
-use polars::prelude::PlIndexSet;
+use polars::prelude::{PlIndexMap, PlIndexSet};
 use rayon::prelude::*;
 
 use super::panel::{MUTED, Mark, Panel, Scale, Sheet};
@@ -100,7 +100,7 @@ fn natural_size(sheet: &Sheet) -> (f64, f64) {
 /// One legend for the sheet if no two panels disagree on an entry, and otherwise one for each panel.
 fn legends(sheet: &Sheet) -> (Legend, Vec<Legend>) {
     let each: Vec<_> = sheet.panels.iter().map(Legend::of).collect();
-    match each.iter().all(|legend| *legend == each[0]) {
+    match each.iter().all(|legend| legend.agrees_with(&each[0])) {
         true => (each[0].clone(), Vec::new()),
         false => (Legend::default(), each),
     }
@@ -108,12 +108,15 @@ fn legends(sheet: &Sheet) -> (Legend, Vec<Legend>) {
 
 fn notes(sheet: &Sheet) -> Vec<String> {
     let mut notes: PlIndexSet<_> = sheet.panels.iter().flat_map(|panel| panel.notes.clone()).collect();
-    let skipped: Vec<_> = sheet.panels.iter().map(marks::skipped_points).collect();
-    let is_pair_plot = sheet.panels.len() > 4
-        && sheet.panels[0].description == sheet.panels[1].description
-        && sheet.panels[0].title.is_empty();
-    // A pair plot's histograms have said it already, column by column.
-    if let (count @ 1.., false) = (skipped.iter().sum(), is_pair_plot) {
+    let mut left_out = PlIndexMap::<&str, usize>::default();
+    for (columns, count) in sheet.panels.iter().map(|panel| &panel.left_out).filter(|left_out| left_out.1 > 0) {
+        *left_out.entry(columns).or_default() += count;
+    }
+    notes.extend(left_out.iter().map(|(columns, &count)| {
+        format!("{} not drawn: {columns} is missing or cannot be shown.", counted(count, "row"))
+    }));
+    // Where a pair plot's histograms have said it column by column, its scatter plots need not.
+    if let count @ 1.. = sheet.panels.iter().filter(|_| left_out.is_empty()).map(marks::skipped_points).sum() {
         let log = if sheet.panels.iter().flat_map(|panel| &panel.axes).any(|axis| axis.scale == Scale::Log) {
             ", or not above zero"
         } else {

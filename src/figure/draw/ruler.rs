@@ -68,7 +68,7 @@ impl Ruler {
                 names.iter().enumerate().step_by(every).map(|(place, name)| (place as f64, name.clone())).collect(),
             );
         }
-        let most = (length / if horizontal { 55.0 } else { 38.0 }).clamp(3.0, 10.0) as usize;
+        let most = (length / if horizontal { 42.0 } else { 30.0 }).clamp(4.0, 10.0) as usize;
         let fits = |ticks: &Vec<Tick>| {
             let half = |tick: &Tick| text_width(&tick.label, TICK_SIZE) / 2.0 + 5.0;
             !horizontal

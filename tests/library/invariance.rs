@@ -1,0 +1,115 @@
+//! Properties that hold for any data.
+
+use fitbook::prelude::*;
+use proptest::prelude::{prop_assert, proptest};
+
+use crate::{assert_close, property_settings, simulated};
+
+fn greatest_gap(a: &[f64], b: &[f64]) -> f64 {
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| (a - b).abs())
+        .fold(0.0, |most, gap| if gap > most || gap.is_nan() { gap } else { most })
+}
+
+proptest! {
+    #![proptest_config(property_settings())]
+
+    #[test]
+    fn units_and_shifts_leave_predictions_alone(seed in 0..1000_u64, power in -12..12, formula in 0..3_usize) {
+        // On a grid that a shift of 10⁹ keeps exactly.
+        let data = simulated(120, 3, seed).derive("x0", (col("x0") * lit(1024)).floor() / lit(1024))?;
+        let changed = data.derive("x0", col("x0") + lit(1e9))?.derive("x1", col("x1") * lit(10f64.powi(power)))?;
+        let inputs = ["x0 + x1 + x2", "poly(x0, 3) + x1", "x0 * x1 + I(x0^2)"][formula];
+        let linear = |data| Linear::new(format!("y ~ {inputs}")).fit(data)?.predict(data);
+        let logistic = |data| Logistic::new(format!("c ~ {inputs}")).fit(data)?.probabilities(data);
+        prop_assert!(greatest_gap(&linear(&data)?, &linear(&changed)?) < 1e-10);
+        prop_assert!(greatest_gap(&logistic(&data)?, &logistic(&changed)?) < 1e-8);
+    }
+
+    #[test]
+    fn the_order_of_rows_does_not_matter(seed in 0..1000_u64) {
+        let data = simulated(90, 4, seed);
+        let model = Logistic::new("c ~ . - y").ridge(0.01);
+        prop_assert!(greatest_gap(&model.fit(&data)?.coefficients(), &model.fit(&data.random_rows(90, seed)?)?.coefficients()) < 1e-9);
+    }
+
+    #[test]
+    fn a_weight_of_two_is_a_row_twice(seed in 0..1000_u64, lambda in 0.0..0.1_f64) {
+        let data = simulated(90, 2, seed);
+        let weighted = data.with_values("w", (0..90).map(|row| if row < 30 { 2.0 } else { 1.0 }).collect::<Vec<_>>())?;
+        let repeated = data.vstack(&data.first_rows(30))?;
+        let (linear, logistic) = (Linear::new("y ~ x0 + x1").standardize().lasso(lambda), Logistic::new("c ~ x0 + x1").ridge(lambda));
+        prop_assert!(greatest_gap(&linear.fit(&repeated)?.coefficients(), &linear.weights("w").fit(&weighted)?.coefficients()) < 1e-9);
+        prop_assert!(greatest_gap(&logistic.fit(&repeated)?.coefficients(), &logistic.weights("w").fit(&weighted)?.coefficients()) < 1e-8);
+    }
+
+    #[test]
+    fn the_lasso_meets_its_conditions_for_a_minimum(seed in 0..1000_u64, power in -5.0..0.5, formula in 0..2_usize) {
+        let (data, formula, lambda) = (simulated(25, 40, seed), ["y ~ . - c", "y ~ poly(x0, 7)"][formula], 10f64.powf(power));
+        let fit = Linear::new(formula).lasso(lambda).fit(&data)?;
+        let ((x, y), theta) = (data.design(formula)?, fit.coefficients());
+        let gradient = mse_gradient(&x, &y, &Matrix::column(&theta)).values();
+        prop_assert!(fit.warnings().is_empty() && gradient[0].abs() < 1e-8);
+        for (slope, theta) in gradient.iter().zip(&theta).skip(1) {
+            let excess = if *theta == 0.0 { slope.abs() - lambda } else { (slope + lambda * theta.signum()).abs() };
+            prop_assert!(excess < 1e-7, "{excess}");
+        }
+    }
+
+    #[test]
+    fn a_split_is_a_partition_with_each_class_in_proportion(rows in 10..300_usize, share in 0.1..0.8_f64, seed in 0..1000_u64) {
+        let data = simulated(rows, 1, seed);
+        let (train, test) = data.stratified_split("c", share, seed)?;
+        prop_assert!(test.height() == (share * rows as f64).ceil() as usize);
+        prop_assert!(train.vstack(&test)?.sort_by("y")?.equals(&data.sort_by("y")?));
+        let positives = |frame: &DataFrame| frame.values("c").unwrap().iter().sum::<f64>();
+        prop_assert!((positives(&test) - positives(&data) * test.height() as f64 / rows as f64).abs() <= 1.0);
+    }
+}
+
+#[test]
+fn the_quick_methods_for_many_rows_reach_the_same_minimum() -> Result<()> {
+    let data = simulated(60_000, 24, 3);
+    let nearly_dependent = data.derive("x1", col("x0") + col("x1") * lit(1e-5))?;
+    for data in [data, nearly_dependent] {
+        let (x, y) = data.design("y ~ . - c")?;
+        let theta = Matrix::column(Linear::new("y ~ . - c").fit(&data)?.coefficients());
+        assert_close(&mse_gradient(&x, &y, &theta).values(), &[0.0; 25], 1e-9);
+        let errors = Matrix::column(Logistic::new("c ~ . - y").fit(&data)?.probabilities(&data)?)
+            - Matrix::column(data.values("c")?);
+        assert_close(&(x.t().dot(&errors) / 60_000).values(), &[0.0; 25], 1e-9);
+    }
+    Ok(())
+}
+
+#[test]
+fn descent_takes_the_step_that_the_lecture_states() -> Result<()> {
+    let data = datasets::happiness()?;
+    let ((x, y), mut theta) = (data.design("score ~ gdp")?, Matrix::column([0.5, -1.0]));
+    for _ in 0..3 {
+        theta -= 0.1 * mse_gradient(&x, &y, &theta);
+    }
+    let fit = GradientDescent::new("score ~ gdp").start([0.5, -1.0]).epochs(3).fit(&data)?;
+    assert_close(&fit.coefficients(), &theta.values(), 1e-12);
+    assert_close(&fit.path().values("loss")?[3..], &[mse_loss(&x, &y, &theta)], 1e-12);
+
+    let stochastic =
+        GradientDescent::new("score ~ gdp").standardize().learning_rate(0.002).batch_size(1).epochs(100).fit(&data)?;
+    assert_close(&stochastic.coefficients(), &[3.2032, 2.1842], 0.02);
+    let updates = stochastic.path().values("update")?;
+    assert!(updates.len() <= 2049 && updates[updates.len() - 1] == 15_500.0);
+    Ok(())
+}
+
+#[test]
+fn scaling_is_learned_inside_each_fold() -> Result<()> {
+    let (data, model) = (simulated(12, 2, 5), Linear::new("y ~ x0 + x1").standardize().ridge(0.5));
+    let numbered = data.with_row_index("row".into(), None)?;
+    let left_out =
+        |row: i32| model.fit(&numbered.keep_rows(col("row").neq(row))?)?.mse(&numbered.keep_rows(col("row").eq(row))?);
+    let by_hand = average(&(0..12).map(left_out).collect::<Result<Vec<_>>>()?);
+    assert_close(&[model.cross_validate(&data, 12, 1)?.mean()], &[by_hand], 1e-10);
+    assert_close(&model.ridge_cv(&data, [0.5], 12, 1)?.frame().values("validation")?, &[by_hand], 1e-10);
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! Files as people really save them.
+
+use std::io::{BufRead, BufReader, Write};
+use std::time::Duration;
+
+use fitbook::prelude::*;
+
+use crate::{assert_says, texts};
+
+const CLEAN: &str =
+    "name,code,price,count,day\nZoë Müller,007,1.5,3,2020-03-14\n\"Ré, café\",010,1234.25,,2021-12-01\n";
+
+fn read_with(bytes: impl AsRef<[u8]>, options: impl Fn(TableReader) -> TableReader) -> Result<DataFrame> {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, bytes)?;
+    options(TableReader::new(&file)).read()
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<DataFrame> {
+    read_with(bytes, |reader| reader)
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packer.write_all(bytes).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_table() -> Result<()> {
+    let clean = read(CLEAN)?;
+    assert_eq!(texts(&clean.info().columns, "type"), ["text", "text", "decimal", "integer", "date"]);
+    let dates = |first: &str, second: &str| CLEAN.replace("2020-03-14", first).replace("2021-12-01", second);
+    let semicolons = "name;code;price;count;day\nZoë Müller;007;1,5;3;14.03.2020\nRé, café;010;1.234,25;;01.12.2021\n";
+    let texts = [
+        semicolons.to_owned(),
+        format!("sep=;\n{semicolons}"),
+        semicolons.replace(';', "\t"),
+        semicolons.replace(';', " | "),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.trim_end().to_owned(),
+        format!("\u{feff}{CLEAN}"),
+        format!("Prices, by day\nExported 2021-12-02\n\n{CLEAN}"),
+        format!("Prices,,,,\n,,,,\n{CLEAN},,,,\n\n"),
+        CLEAN.replace('\n', "\n\n"),
+        CLEAN.lines().map(|line| format!(",{line},,\n")).collect(),
+        CLEAN.replace("name,code,", " name , code ,"),
+        CLEAN.replace("14\n", "14\nname,code,price,count,day\n"),
+        CLEAN.replace(",,", ",NA,"),
+        CLEAN.replace(",,", ",n/a,"),
+        CLEAN.replace(",,", ",#N/A,"),
+        CLEAN.replace("1234.25", "\"$1,234.25\""),
+        dates("14/03/2020", "01/12/2021"),
+        dates("3/14/20", "12/1/21"),
+        dates("14 Mar 2020", "\"December 1, 2021\""),
+    ];
+    let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let others = [utf16, encoding_rs::WINDOWS_1252.encode(CLEAN).0.into_owned(), gzip(CLEAN.as_bytes())];
+    for bytes in texts.map(String::into_bytes).into_iter().chain(others) {
+        let (table, shown) = (read(&bytes), String::from_utf8_lossy(&bytes));
+        assert!(
+            table.as_ref().is_ok_and(|table| table.equals_missing(&clean) && table.dtypes() == clean.dtypes()),
+            "{shown}\n{table:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn types_come_from_every_row_and_quoted_lines_survive_the_cuts() -> Result<()> {
+    let table = read(format!("x,note\n{}2.5,end\n", "1,\"two\nlines\"\n".repeat(200_000)))?;
+    assert_eq!((table.height(), table.values("x")?[200_000]), (200_001, 2.5));
+    assert_eq!(table.value_counts("note")?.height(), 2);
+    Ok(())
+}
+
+#[test]
+fn names_and_codes_are_kept() -> Result<()> {
+    let table = read(",x,x,land,id\n0,1,2,NA,12345678901234567890123\n1,3,4,DE,2\n")?;
+    assert_eq!(texts(&table.info().columns, "column"), ["column_1", "x", "x_2", "land", "id"]);
+    assert_eq!((&texts(&table, "land")[0][..], &texts(&table, "id")[0][..]), ("NA", "12345678901234567890123"));
+    assert_eq!(read("length\n1,5\n2,25\n")?.values("length")?, [1.5, 2.25]);
+    assert_eq!(read("a,b\n")?.shape(), (0, 2));
+    Ok(())
+}
+
+#[test]
+fn ambiguity_names_the_option_that_settles_it() -> Result<()> {
+    let (numbers, dates) = ("a;b\n1,234;1\n2,500;2\n", "a,day\n1,03/04/2020\n");
+    assert_says(read(numbers), &["`1,234`", ".decimal("]);
+    assert_says(read(numbers.replace(',', ".")), &["`1.234`", ".decimal("]);
+    assert_eq!(read_with(numbers, |reader| reader.decimal(','))?.values("a")?, [1.234, 2.5]);
+    assert_eq!(read_with(numbers, |reader| reader.decimal('.'))?.values("a")?, [1234.0, 2500.0]);
+    assert_eq!(read("a;b\n1,234;0,5\n")?.values("a")?, [1.234], "another column settles it");
+    assert_says(read(dates), &["`03/04/2020`", ".day_first("]);
+    assert_eq!(texts(&read_with(dates, |reader| reader.day_first(false))?, "day"), ["2020-03-04"]);
+    assert_says(read("1,2\n3,4\n"), &[".header(false)"]);
+    assert_eq!(read_with("1,2\n3,4\n", |reader| reader.header(false))?.height(), 2);
+    Ok(())
+}
+
+#[test]
+fn options_override_what_would_be_inferred() -> Result<()> {
+    let options =
+        |reader: TableReader| reader.skip_rows(1).separator(':').text("a").numbers("b").missing("-99").max_rows(2);
+    let table = read_with("x:y:z\na:b:c\n1:2:-99\n4:oops:6\nTotal\n", options)?;
+    assert!(
+        table.equals_missing(&df!("a" => ["1", "4"], "b" => [Some(2.0), None], "c" => [None, Some(6_i64)])?),
+        "{table}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_damaged_file_says_where() {
+    assert_says(read("a,b,c\n1,2,3\n\n4,5\n6,7,8\n"), &["Line 4 has 2 fields", "header has 3"]);
+    assert_says(read("a,b\n1,2\n3,4,5\n6,7\n"), &["Line 3 has 3 fields"]);
+    assert_says(read("a,b\n1,2,3\n4,5,6\n"), &["Line 2 has 3 fields"]);
+    assert_says(read(format!("a,b\n{}3\n", "1,2\n".repeat(500_000))), &["Line 500002 has 1 field"]);
+    assert_says(read("a,b\n1,2\n3,\"4\n5,6\n"), &["line 3", "never closes"]);
+    assert_says(read(""), &["empty"]);
+    assert_says(read("<!DOCTYPE html><p>"), &["web page"]);
+    assert_says(read(b"PK\x03\x04junk"), &["damaged"]);
+    assert_says(read(b"PAR1 junk"), &["Cannot read"]);
+    assert_says(read(&gzip(CLEAN.as_bytes())[..40]), &["broke off"]);
+    assert_says(read_table("Cargo.tmol"), &["Did you mean `Cargo.toml`"]);
+}
+
+#[test]
+fn the_odd_cells_of_a_numeric_column_are_named_when_it_is_used() -> Result<()> {
+    let table = read("x,y\n1,2\nabout 3,4\n5,7\n6,9\n")?;
+    let words = ["`about 3` in row 1", "as_numbers"];
+    assert_says(table.values("x"), &words);
+    assert_says(Linear::new("y ~ x").fit(&table), &words);
+    assert_says(table.scatter("x", "y").to_svg(), &words);
+    assert_says(table.keep_rows(col("x").gt(2)), &words);
+    assert_says(table.derive("z", col("x") + lit(1)), &words);
+    assert_eq!(table.as_numbers("x")?.drop_missing()?.values("x")?, [1.0, 5.0, 6.0]);
+    Ok(())
+}
+
+#[test]
+fn files_past_the_limits_are_refused() -> Result<()> {
+    assert_says(read(format!("{}\n", "a,".repeat(30_000))), &["limit is 20000"]);
+    let sparse = tempfile::NamedTempFile::new()?;
+    sparse.as_file().set_len(3 << 30)?;
+    assert_says(read_table(&sparse), &["2 GiB"]);
+    let claims_three_gigabytes = [&gzip(b"")[..10], &vec![0; 4 << 20], &(3_u32 << 30).to_le_bytes()].concat();
+    assert_says(read(claims_three_gigabytes), &["2 GiB"]);
+    Ok(())
+}
+
+/// The address of a server that answers one request with `response`, and then holds the line for `seconds`.
+fn serve(response: String, seconds: u64) -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}/data.csv?key=secret", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).for_each(drop);
+        stream.write_all(response.as_bytes()).unwrap();
+        std::thread::sleep(Duration::from_secs(seconds));
+    });
+    address
+}
+
+#[test]
+fn a_download_is_whole_or_an_error() -> Result<()> {
+    let response = |length: usize| format!("HTTP/1.1 200 OK\r\nContent-Length: {length}\r\n\r\n{CLEAN}");
+    assert!(read_table(serve(response(CLEAN.len()), 0))?.equals_missing(&read(CLEAN)?));
+    assert_says(read_table(serve(response(9999), 0)), &["broke off"]);
+    assert_says(TableReader::new(serve(response(9999), 30)).timeout(0.2).read(), &["stalled"]);
+    let missing =
+        read_table(serve("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n".into(), 0)).unwrap_err().to_string();
+    assert!(missing.contains("404") && !missing.contains("secret"), "{missing}");
+    Ok(())
+}

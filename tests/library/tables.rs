@@ -1,0 +1,100 @@
+//! The bundled data, and the verbs that look at a frame, tidy it and sample from it.
+
+use fitbook::prelude::*;
+
+use crate::{assert_close, assert_says, texts};
+
+#[test]
+fn the_bundled_sets_have_their_documented_shapes() -> Result<()> {
+    let happiness = datasets::happiness()?;
+    assert_eq!(
+        texts(&happiness.info().columns, "column").join(" "),
+        "country rank score gdp family health freedom generosity trust dystopia_residual"
+    );
+    let shapes = [
+        happiness,
+        datasets::credit_scores()?,
+        datasets::heights()?,
+        datasets::german_credit()?,
+        datasets::penguins()?,
+    ]
+    .map(|set| set.shape());
+    assert_eq!(shapes, [(155, 10), (5, 2), (5175, 4), (1000, 20), (344, 8)]);
+    assert_close(
+        &Linear::new("y ~ poly(x, 2)").fit(&datasets::quadratic(50_000, 1))?.coefficients(),
+        &[2.0, 1.0, 0.5],
+        0.02,
+    );
+    assert_close(
+        &[Linear::new("y ~ x").fit(&datasets::ridge(50_000, 1))?.statistic("residual_sd")?],
+        &[1.0 / 1.5],
+        0.02,
+    );
+    Ok(())
+}
+
+/// Lectures quote numbers that depend on these draws, so a new version of rand must not change them.
+#[test]
+fn seeds_give_the_same_draws_everywhere() -> Result<()> {
+    let data = datasets::happiness()?;
+    let (train, test) = data.train_test_split(0.2, 42)?;
+    assert_eq!((train.height(), test.height()), (124, 31));
+    assert_eq!(test.values("rank")?[..4], [5.0, 10.0, 11.0, 13.0]);
+    assert_eq!(data.random_rows(3, 1)?.values("rank")?, [0.0]);
+    assert_eq!(Random::new(7).normal(2, 0, 1)?, [0.0]);
+    Ok(())
+}
+
+#[test]
+fn case_control_keeps_every_case_and_the_bootstrap_finds_a_standard_error() -> Result<()> {
+    let credit = datasets::german_credit()?;
+    assert_eq!(
+        credit.case_control("creditability", "bad", 2, 1)?.value_counts("creditability")?.values("count")?,
+        [600.0, 300.0]
+    );
+    assert_says(credit.case_control("creditability", "bad", 5, 1), &["at most 2"]);
+    let means = credit.bootstrap(1000, 1, |rows| Ok(average(&rows.values("age_in_years")?)))?;
+    assert_close(
+        &[standard_deviation(&means)],
+        &[standard_deviation(&credit.values("age_in_years")?) / 1000f64.sqrt()],
+        0.08,
+    );
+    Ok(())
+}
+
+#[test]
+fn counts_include_missing_values() -> Result<()> {
+    let penguins = datasets::penguins()?;
+    assert_eq!(penguins.missing_counts().values("missing")?, [0, 0, 2, 2, 2, 2, 11, 0].map(f64::from));
+    assert_eq!(penguins.value_counts("sex")?.values("count")?, [168.0, 165.0, 11.0]);
+    assert_eq!(penguins.cross_table("species", "sex")?.values("(missing)")?, [6.0, 0.0, 5.0]);
+    assert_eq!(penguins.drop_missing()?.height(), 333);
+    Ok(())
+}
+
+#[test]
+fn tidying_takes_one_line_each() -> Result<()> {
+    let left = df!("id" => [3, 1, 2], "n" => [7, 5, 6], "x" => [f64::NAN, 2.0, 1.0])?;
+    assert_eq!(left.derive("half", col("n") / lit(2))?.values("half")?, [3.5, 2.5, 3.0]);
+    assert_eq!(left.keep_rows(col("n").gt(5))?.values("id")?, [3.0, 2.0]);
+    assert_eq!(left.keep_rows(col("x").gt(1))?.values("id")?, [1.0], "NaN is missing, not large");
+    assert_eq!(left.sort_by_descending("x")?.values("id")?, [1.0, 2.0, 3.0]);
+    let joined = left.join_on(&df!("id" => [1.0, 3.0], "n" => ["a", "b"])?, "id")?;
+    assert_eq!(texts(&joined, "n_2"), ["b", "a", "null"]);
+    Ok(())
+}
+
+#[test]
+fn mistakes_say_what_to_do() -> Result<()> {
+    let data = datasets::happiness()?;
+    assert_says(data.values("gpd"), &["Did you mean `gdp`?"]);
+    assert_says(data.keep_columns(["Score"]), &["Did you mean `score`?"]);
+    assert_says(data.keep_rows(col("country").eq("Norway")), &["lit(\"Norway\")"]);
+    assert_says(data.values("country"), &["holds text"]);
+    assert_says(data.train_test_split(20, 1), &["between 0 and 1", "0.2"]);
+    assert_says(data.first_rows(0).train_test_split(0.2, 1), &["0 rows"]);
+    assert_says(data.random_rows(200, 1), &["155 rows"]);
+    assert_says(data.with_values("z", [1.0]), &["155 rows", "1 value"]);
+    assert_says(data.join_on(&data.vstack(&data)?, "country"), &["several rows"]);
+    Ok(())
+}

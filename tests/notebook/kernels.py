@@ -1,6 +1,8 @@
 """A small client for driving a Jupyter kernel, shared by the tests and the benchmarks."""
 
+import os
 import re
+import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +44,11 @@ class Ran:
 
 class Kernel:
     def __init__(
-        self, name: str = "fitbook", cwd: Path | None = None, env: dict[str, str] | None = None, argv: list[str] | None = None
+        self,
+        name: str = "fitbook",
+        cwd: Path | None = None,
+        env: dict[str, str] | None = None,
+        argv: list[str] | None = None,
     ) -> None:
         self.manager = KernelManager(kernel_name=name)
         if argv:
@@ -102,3 +108,18 @@ class Kernel:
     def megabytes(self) -> float:
         """The proportional set size of all its processes, which counts shared pages once."""
         return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
+
+
+ROOT = Path(__file__).resolve().parents[2]
+# The one line that the guide gives for the stock kernel, and the import.
+STOCK_PRELUDE = f""":dep fitbook = {{ package = "fitbook-toolkit", path = "{ROOT}/crates/toolkit" }}
+use fitbook::prelude::*;"""
+
+
+def stock_kernel(cwd: Path) -> Kernel:
+    """The real evcxr_jupyter, from the folder where `scripts/setup` installs it. Its builds are kept there too."""
+    folder = Path(os.environ["STOCK_EVCXR"])
+    # evcxr's cells find the standard library by a relative path that holds only in a shallow temporary folder.
+    standard = subprocess.check_output(["rustc", "--print=target-libdir"], text=True).strip()
+    env = {**os.environ, "EVCXR_TMPDIR": str(folder / "project"), "LD_LIBRARY_PATH": standard}
+    return Kernel(cwd=cwd, env=env, argv=[str(folder / "bin/evcxr_jupyter"), "--control_file", "{connection_file}"])

@@ -8,6 +8,7 @@
 mod replies;
 mod runner;
 mod server;
+mod wire;
 
 use std::path::Path;
 

@@ -13,6 +13,7 @@ use tokio::time::{interval, timeout};
 
 use crate::replies::Replies;
 use crate::runner::{Runner, Update};
+use crate::wire;
 
 struct Running {
     message: JupyterMessage,
@@ -46,7 +47,7 @@ pub(crate) async fn serve(connection: &ConnectionInfo, session: Result<Session>)
         .and_then(|session| session.compiler_version().split(' ').nth(1))
         .unwrap_or_default()
         .to_owned();
-    let mut heartbeat = zmq::create_kernel_heartbeat_connection(connection).await?;
+    let heartbeat = zmq::create_kernel_heartbeat_connection(connection).await?;
     let _stdin = zmq::create_kernel_stdin_connection(connection, &session_id).await?;
     let mut server = Server {
         iopub: zmq::create_kernel_iopub_xpub_connection(connection, &session_id).await?,
@@ -63,11 +64,7 @@ pub(crate) async fn serve(connection: &ConnectionInfo, session: Result<Session>)
         queue: VecDeque::new(),
         running: None,
     };
-    tokio::spawn(async move {
-        loop {
-            let _ = heartbeat.single_heartbeat().await;
-        }
-    });
+    tokio::spawn(wire::echo(heartbeat));
     // What is published before a client has subscribed is lost, and the client would wait and ask again.
     let _ = timeout(Duration::from_millis(300), server.iopub.recv_subscription()).await;
     // Jupyter sets this for a kernel that should not outlive it.
@@ -77,9 +74,9 @@ pub(crate) async fn serve(connection: &ConnectionInfo, session: Result<Session>)
         // A message that does not verify or parse is an error here, and is ignored.
         let (channel, message) = tokio::select! {
             biased;
-            message = server.control.read() => (Channel::Control, message),
+            message = wire::read(&mut server.control) => (Channel::Control, message),
             _ = server.iopub.recv_subscription() => continue,
-            message = server.shell.read() => (Channel::Shell, message),
+            message = wire::read(&mut server.shell) => (Channel::Shell, message),
             update = server.runner.updates.recv() => {
                 server.update(update.context("the thread that runs cells has stopped")?).await?;
                 continue;
@@ -90,6 +87,8 @@ pub(crate) async fn serve(connection: &ConnectionInfo, session: Result<Session>)
         let is_last = matches!(message.content, JupyterMessageContent::ShutdownRequest(_));
         server.handle(channel, message).await;
         if is_last {
+            // Sending only queues the reply, and the sockets cannot say when it has gone.
+            tokio::time::sleep(Duration::from_millis(50)).await;
             return Ok(());
         }
         server.start_next().await?;
@@ -98,8 +97,10 @@ pub(crate) async fn serve(connection: &ConnectionInfo, session: Result<Session>)
 
 impl Server {
     fn message(&self, parent: &JupyterMessage, kind: &str, content: Value) -> JupyterMessage {
-        JupyterMessage::new(UnknownMessage { msg_type: kind.to_owned(), content }, Some(parent))
-            .with_session(&self.session_id)
+        wire::with_readable_date(
+            JupyterMessage::new(UnknownMessage { msg_type: kind.to_owned(), content }, Some(parent))
+                .with_session(&self.session_id),
+        )
     }
 
     /// A client that has gone away is no reason to stop, so errors in sending are ignored.
@@ -232,7 +233,7 @@ impl Server {
         }
         let stops = outcome.is_err() && request.stop_on_error && !request.silent;
         // The rest of a Run All may still be on its way.
-        while stops && let Ok(Ok(late)) = timeout(Duration::from_millis(15), self.shell.read()).await {
+        while stops && let Ok(Ok(late)) = timeout(Duration::from_millis(15), wire::read(&mut self.shell)).await {
             self.handle(Channel::Shell, late).await;
         }
         content["status"] = if outcome.is_ok() { "ok" } else { "error" }.into();

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use fitbook_session::Flow;
 use regex::Regex;
 
@@ -20,6 +22,28 @@ const READERS: &[&str] =
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?://+|/\*+|#+|<!--|={3,})\s*(BEGIN|END)[ _-]+SOLUTION\b").expect("a valid pattern")
 });
+
+/// A call of `check` whose last argument is written out: a number, a list of them, text or a boolean.
+static CHECK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(\bcheck\([^;]*?,\s*)(-?[0-9][0-9_.eE+-]*|(?:vec!|&)?\[[^\]]*\]|\([0-9_.eE+,\s-]*\)|"[^"\\]*"|true|false)(\s*,?\s*\)\s*(?:;|//|$))"#).expect("a valid pattern")
+});
+
+/// The source with each expected answer in the form of fitbook's `Sealed`, which `check` reads and a student does not.
+fn with_sealed_checks(source: &str) -> String {
+    let seal = |call: &regex::Captures<'_>| {
+        let literal = call[2].trim_start_matches("vec!").trim_start_matches('&');
+        let json = if literal.starts_with('"') {
+            literal.to_owned()
+        } else {
+            literal.replace('_', "").replace('(', "[").replace(')', "]")
+        };
+        match serde_json::from_str::<serde_json::Value>(&json) {
+            Ok(value) => format!("{}Sealed(\"{}\"){}", &call[1], STANDARD_NO_PAD.encode(value.to_string()), &call[3]),
+            Err(_) => call[0].to_owned(),
+        }
+    };
+    CHECK.replace_all(source, seal).into_owned()
+}
 
 /// The source with `stub` for each marked region, or `None` if it has no markers.
 fn without_regions(source: &str, stub: &str) -> Result<Option<String>> {
@@ -130,6 +154,9 @@ impl Notebook {
                 let decoded = percent_encoding::percent_decode_str(&starter).decode_utf8_lossy();
                 cell.attachments.retain(|name, _| decoded.contains(&format!("attachment:{name}")));
                 cell.source = starter;
+            }
+            if is_rust && cell.kind == Kind::Code {
+                cell.source = with_sealed_checks(&cell.source);
             }
         }
         Ok(copy)

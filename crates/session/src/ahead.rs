@@ -32,7 +32,7 @@ impl Ahead {
         let work = move || {
             let parsed = texts
                 .iter()
-                .map_while(|text| Cell::parse(text, 0).ok())
+                .map_while(|text| Cell::parse(text, 0, &notebook.items).ok())
                 .take_while(|cell| cell.syntax == Syntax::Sound && cell.commands.is_empty());
             let cells = [current].into_iter().chain(parsed.map(Arc::new)).collect();
             compile_all(&compiler, &notebook, cells);

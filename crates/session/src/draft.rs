@@ -35,6 +35,8 @@ pub(crate) struct Plan {
     borrowing: Names,
     /// New variables that have no value by the end of the cell.
     spent: Names,
+    /// For each mutable stored variable that the cell moves for good, where in the cell it does so.
+    last_uses: BTreeMap<String, usize>,
     /// Keys of earlier items that no longer compile beside this cell's.
     pub(crate) discarded: Names,
 }
@@ -123,12 +125,32 @@ impl Draft {
             line(&mut code, Role::Take, name, format!("{binding} {name}: {type_name} = {value};"));
         }
         code.own("::fitbook::cell::attempt(|| {\n");
-        if self.cell.syntax != Syntax::Sound {
-            code.own("{").append(&self.cell.statements[0].code).own("\n};\n");
-        } else {
-            self.cell.statements.iter().for_each(|statement| _ = code.append(&statement.code));
+        // What the cell did to a variable before it moved it is not lost.
+        let snapshots = |code: &mut Code, part: &Code| {
+            for (name, _) in self.plan.last_uses.iter().filter(|(_, offset)| part.holds_user_offset(**offset)) {
+                let call = format!("(&::fitbook::cell::Snapshot(&{name})).fitbook_keep({name:?})");
+                line(
+                    code,
+                    Role::Snapshot,
+                    name,
+                    format!("{{ use ::fitbook::cell::{{KeepClone, KeepNothing}}; {call}; }}"),
+                );
+            }
+        };
+        for statement in &self.cell.statements {
+            snapshots(&mut code, &statement.code);
+            match self.cell.syntax {
+                Syntax::Sound => code.append(&statement.code),
+                // An error at the brace is shown at the end of the cell.
+                _ => code
+                    .own("{")
+                    .append(&statement.code)
+                    .marked("\n}", Origin::User(self.cell.source.clone(), self.cell.source.text.len()))
+                    .own(";\n"),
+            };
         }
         if let Some(last) = &self.cell.last {
+            snapshots(&mut code, last);
             code.own("::fitbook::__fitbook_last!(").append(last).own(");\n");
         }
         let outputs: Vec<_> =
@@ -171,7 +193,21 @@ impl Draft {
             for error in errors {
                 let spent = [touched(error, Role::Keep), touched(error, Role::Drop)].concat();
                 plan.moved.extend(touched(error, Role::Restore));
+                for name in spent.iter().filter(|name| {
+                    self.plan.moved.contains(*name) && self.cell.defines().iter().all(|new| new.0 != **name)
+                }) {
+                    let moves = error
+                        .spans
+                        .iter()
+                        .filter(|span| span.label.as_ref().is_some_and(|label| label.contains("moved")));
+                    let first = moves
+                        .filter_map(|span| span.ranges().find_map(|range| unit.user_range(&range)))
+                        .map(|place| place.1.start)
+                        .min();
+                    plan.last_uses.extend(first.map(|offset| (name.clone(), offset)));
+                }
                 plan.spent.extend(spent);
+                touched(error, Role::Snapshot).iter().for_each(|name| _ = plan.last_uses.remove(name));
                 plan.discarded.extend(self.outdated_item(error, unit));
             }
         }

@@ -23,7 +23,7 @@ pub struct Flow {
 impl Flow {
     /// `None` if the text is not Rust, or has commands, so that nothing can be said of it.
     pub fn of(text: &str) -> Option<Self> {
-        let cell = Cell::parse(text, 0)
+        let cell = Cell::parse(text, 0, &[])
             .ok()
             .filter(|cell| cell.syntax == Syntax::Sound && cell.commands.iter().all(|line| line.starts_with(":dep")))?;
         let mut flow = Self::default();

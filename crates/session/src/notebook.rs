@@ -45,6 +45,8 @@ impl Notebook {
         let changed = cell.items.iter().filter(|item| !is_known(item)).flat_map(|item| item.shapes.clone()).collect();
         let mut next = self.clone();
         next.forget_holders(changed);
+        // The later definition of a name wins, whichever kind it is.
+        next.variables.retain(|name, _| cell.items.iter().all(|item| item.key != *name || item.kind == Kind::Import));
         next.items.retain(|old| !discarded.contains(&old.key) && cell.items.iter().all(|new| new.key != old.key));
         next.items.extend(cell.items.iter().cloned());
         next
@@ -103,7 +105,7 @@ impl Notebook {
             names.extend(found.iter().flat_map(|item| item.mentions.clone()));
             needed.extend(found);
         }
-        needed.sort_by_cached_key(|item| (item.kind != Kind::Macro, item.key.clone()));
+        needed.sort_by_cached_key(|item| (!matches!(item.kind, Kind::Macro { .. }), item.key.clone()));
         needed
     }
 

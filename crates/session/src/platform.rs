@@ -90,6 +90,19 @@ pub(crate) fn detach(command: &mut Command) {
     }
 }
 
+/// Has the system kill `command` if the thread that starts it dies, on the one system that can.
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn end_with_parent(command: &mut Command) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+}
+
 /// Runs `command` in place of this process where that is possible, so that signals reach it, and else waits for it.
 pub fn replace_process(command: &mut Command) -> std::io::Result<ExitStatus> {
     cfg_select! {

@@ -37,7 +37,6 @@ pub struct Session {
     notebook: Arc<Mutex<Notebook>>,
     /// The cells that succeeded, for `:replay`.
     history: Vec<Arc<Cell>>,
-    dependencies: BTreeMap<String, String>,
     ahead: Option<Ahead>,
     compiles: usize,
 }
@@ -81,14 +80,13 @@ impl Session {
         let engine = Engine::start(&compiler)?;
         // From here on the relay removes it.
         let _ = temporary.keep();
-        let (history, dependencies) = Default::default();
+
         Ok(Self {
             compiler,
             engine,
             started: None,
             notebook: Arc::default(),
-            history,
-            dependencies,
+            history: Vec::new(),
             ahead: None,
             compiles: 0,
         })
@@ -123,7 +121,7 @@ impl Session {
         sink: &mut dyn FnMut(Output),
     ) -> Result<(), Failure> {
         self.compiler.folder.set_interrupted(false);
-        let cell = Arc::new(Cell::parse(text, number)?);
+        let cell = Arc::new(Cell::parse(text, number, &self.notebook().items)?);
         let outcome = cell
             .commands
             .iter()
@@ -152,7 +150,14 @@ impl Session {
         let (after, mut notes) = draft.outcome(&compiled);
         let names = |notebook: &Notebook| notebook.variables.keys().map(String::as_str).collect::<Vec<_>>().join(" ");
         let request = [draft.key.clone(), names(&before), names(&after)].join("\n");
-        let report = self.run(&unit, &request, None, sink)?;
+        let hashes = self.compiler.dependency_hashes();
+        let report = match self.run(&unit, &request, None, sink) {
+            Err(_) if hashes != self.compiler.dependency_hashes() => {
+                self.forget_holders_of_changed(&hashes, sink);
+                return self.run_rust(cell, queued, sink);
+            }
+            report => report?,
+        };
 
         if let Some((cause, was_interrupted)) = report.death {
             return Err(self.mourn(&cause, was_interrupted));
@@ -161,7 +166,7 @@ impl Session {
         for name in
             notebook.variables.keys().filter(|name| !report.stored.contains_key(*name)).cloned().collect::<Vec<_>>()
         {
-            let reason = "was moved into another value, and its type has no `Clone`. Run the cell that makes it again.";
+            let reason = "has no value: it was moved and its type has no `Clone`, or its cell returned early. Run the cell that makes it again.";
             if report.failure.is_some() {
                 sink(Output::note(format!("`{name}` {reason}")));
             }
@@ -187,6 +192,9 @@ impl Session {
             (!draft.plan.discarded.is_empty())
                 .then(|| format!("These no longer compile, so they were dropped: {}.", listed(&draft.plan.discarded))),
         );
+        if cell.statements.is_empty() && cell.last.is_none() && cell.items.iter().any(|item| item.key == "main") {
+            notes.push("`main` is defined, but a notebook does not call it. Write `main()` to run it.".to_owned());
+        }
         notes.into_iter().for_each(|note| sink(Output::note(note)));
         self.history.push(cell.clone());
         Ok(())
@@ -326,22 +334,31 @@ impl Session {
     }
 
     pub(crate) fn add_dependency(&mut self, name: &str, specification: &str, sink: Sink<'_>) -> Result<(), Failure> {
+        let hashes = self.compiler.dependency_hashes();
         let outcome = self.run(&draft::unit(&[], &[]), "", Some((name.to_owned(), specification.to_owned())), sink);
         outcome.map_err(|failure| match self.compiler.folder.is_interrupted() {
             true => Failure::interrupted(),
             false => Failure::new("Error", format!("Cannot add `{name}`. {}", failure.message)),
         })?;
-        if self.dependencies.insert(name.to_owned(), specification.to_owned()).is_some_and(|old| old != specification) {
-            let (before, mut notebook) = (self.notebook(), self.notebook());
-            notebook.forget_holders(Names::from([name.replace('-', "_")]));
-            let dropped: Vec<_> =
-                before.variables.keys().filter(|name| !notebook.variables.contains_key(*name)).collect();
-            if !dropped.is_empty() {
-                sink(Output::note(format!("`{name}` changed, so these variables were dropped: {}.", listed(dropped))));
-            }
-            self.set_notebook(notebook);
-        }
+        self.forget_holders_of_changed(&hashes, sink);
         Ok(())
+    }
+
+    /// Drops the variables that could hold a type of a dependency whose hash is no longer the `earlier` one.
+    fn forget_holders_of_changed(&mut self, earlier: &BTreeMap<String, String>, sink: Sink<'_>) {
+        let now = self.compiler.dependency_hashes();
+        let changed: Names = earlier.keys().filter(|name| earlier.get(*name) != now.get(*name)).cloned().collect();
+        let (before, mut notebook) = (self.notebook(), self.notebook());
+        notebook.forget_holders(changed.clone());
+        let dropped: Vec<_> = before.variables.keys().filter(|name| !notebook.variables.contains_key(*name)).collect();
+        if !dropped.is_empty() {
+            sink(Output::note(format!(
+                "{} changed, so these variables were dropped: {}.",
+                listed(&changed),
+                listed(dropped)
+            )));
+        }
+        self.set_notebook(notebook);
     }
 
     /// The worker drops the values when the next cell tells it which variables there are.

@@ -17,6 +17,7 @@ pub(crate) enum Role {
     Restore,
     Keep,
     Drop,
+    Snapshot,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +62,10 @@ impl Code {
             Origin::User(source, start) => Origin::User(source.clone(), start + offset - range.start),
             variable => variable.clone(),
         })
+    }
+
+    pub(crate) fn holds_user_offset(&self, offset: usize) -> bool {
+        self.parts.iter().any(|(range, origin)| matches!(origin, Origin::User(_, start) if (*start..start + range.len()).contains(&offset)))
     }
 
     /// The user's text that lies within `range`, or that ends where an empty `range` stands.

@@ -13,7 +13,10 @@ use super::rewrite::{Rewrite, stand_in};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     /// It must come before its uses.
-    Macro,
+    Macro {
+        writes_items: bool,
+    },
+    /// Always needed: an import, or a call of a macro that writes items.
     Import,
     /// Needed by a cell that names it or one of these methods.
     Trait(Names),
@@ -43,10 +46,57 @@ fn text(tokens: &impl ToTokens) -> String {
     tokens.to_token_stream().to_string()
 }
 
+/// The names in the type of a static that holds state and can be shared between cells. A type of the user's own cannot:
+/// it may be defined again.
+const SHAREABLE: &str = "std sync atomic collections Mutex RwLock OnceLock LazyLock Vec VecDeque HashMap HashSet BTreeMap BTreeSet \
+                         Option String str bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize static DataFrame";
+
+/// Whether a static can change, and if so whether its value can outlive its cell.
+pub(super) fn static_state(definition: &syn::ItemStatic) -> Option<bool> {
+    let names = Mentions::of(definition.ty.to_token_stream()).all;
+    let is_mut = matches!(definition.mutability, syn::StaticMutability::Mut(_));
+    let can_change =
+        is_mut || names.iter().any(|name| name.starts_with("Atomic") || name.ends_with("Lock") || name == "Mutex");
+    can_change.then(|| {
+        !is_mut
+            && names
+                .iter()
+                .all(|name| name.starts_with("Atomic") || SHAREABLE.split_whitespace().any(|known| known == name))
+    })
+}
+
+fn shared_static(definition: &syn::ItemStatic, source: &Arc<Source>) -> Code {
+    let mut code = Code::default();
+    code.own(&format!("static {}: ::fitbook::cell::Static<", definition.ident))
+        .user(source, definition.ty.span().byte_range());
+    code.own(&format!("> = ::fitbook::cell::Static::new(\"{}\", || ", definition.ident))
+        .user(source, definition.expr.span().byte_range())
+        .own(");");
+    code
+}
+
+/// Whether every rule of a `macro_rules!` writes items, so that a call of it must outlive its cell too.
+pub(super) fn writes_items(definition: &syn::ItemMacro) -> bool {
+    let starts_item = |body: &proc_macro2::Group| {
+        let words = body.stream().to_string().replace(['$', '('], " ");
+        words.split_whitespace().next().is_some_and(|word| {
+            ["#", "pub", "fn", "struct", "enum", "impl", "trait", "const", "type", "mod"]
+                .contains(&word.split('[').next().unwrap_or(word))
+        })
+    };
+    let groups = definition
+        .mac
+        .tokens
+        .clone()
+        .into_iter()
+        .filter_map(|token| if let proc_macro2::TokenTree::Group(group) = token { Some(group) } else { None });
+    groups.skip(1).step_by(2).all(|body| starts_item(&body))
+}
+
 pub(super) fn split(item: &syn::Item, source: &Arc<Source>) -> Vec<Item> {
     let rewrite = Rewrite::of(|rewrite| rewrite.visit_item(item));
     let named = |name: &syn::Ident, kind: Kind, shapes_layout: bool| {
-        let key = if kind == Kind::Macro { format!("{name}!") } else { name.to_string() };
+        let key = if matches!(kind, Kind::Macro { .. }) { format!("{name}!") } else { name.to_string() };
         (key, Some(name.to_string()), kind, Names::from_iter(shapes_layout.then(|| name.to_string())))
     };
     let (key, name, kind, shapes) = match item {
@@ -76,7 +126,10 @@ pub(super) fn split(item: &syn::Item, source: &Arc<Source>) -> Vec<Item> {
             named(&definition.ident, Kind::Trait(methods.collect()), true)
         }
         syn::Item::Fn(function) => named(&function.sig.ident, Kind::Function, function.sig.constness.is_some()),
-        syn::Item::Macro(syn::ItemMacro { ident: Some(name), .. }) => named(name, Kind::Macro, true),
+        syn::Item::Macro(definition @ syn::ItemMacro { ident: Some(name), .. }) => {
+            named(name, Kind::Macro { writes_items: writes_items(definition) }, true)
+        }
+        syn::Item::Macro(call) => (text(item), None, Kind::Import, Mentions::of(call.mac.tokens.clone()).all),
         syn::Item::Static(syn::ItemStatic { ident, .. })
         | syn::Item::Const(syn::ItemConst { ident, .. })
         | syn::Item::Enum(syn::ItemEnum { ident, .. })
@@ -89,7 +142,10 @@ pub(super) fn split(item: &syn::Item, source: &Arc<Source>) -> Vec<Item> {
     let mentions = Mentions::of(item.to_token_stream()).all;
     let recurses =
         matches!(item, syn::Item::Fn(function) if Mentions::of(function.block.to_token_stream()).all.contains(&key));
-    let code = rewrite.apply(source, item.span().byte_range());
+    let code = match item {
+        syn::Item::Static(definition) if static_state(definition) == Some(true) => shared_static(definition, source),
+        _ => rewrite.apply(source, item.span().byte_range()),
+    };
     vec![Item {
         key,
         name,

@@ -62,9 +62,7 @@ struct Bindings(Vec<(String, bool)>);
 
 impl Visit<'_> for Bindings {
     fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-        if pattern.ident != "None" {
-            self.0.push((pattern.ident.to_string(), pattern.mutability.is_some() && pattern.by_ref.is_none()));
-        }
+        self.0.push((pattern.ident.to_string(), pattern.mutability.is_some() && pattern.by_ref.is_none()));
         visit::visit_pat_ident(self, pattern);
     }
 }
@@ -79,6 +77,8 @@ fn commands(text: &str) -> (Vec<String>, usize) {
                 commands.push(command.to_owned());
                 start = offset;
             }
+            // Lints are off already, and no other attribute of a crate means anything in a cell.
+            attribute if attribute.starts_with("#![") && attribute.ends_with(']') => start = offset,
             other if other.is_empty() || other.starts_with("//") => {}
             _ => break,
         }
@@ -119,7 +119,8 @@ fn is_shown(statement: &syn::Stmt) -> bool {
 }
 
 impl Cell {
-    pub(crate) fn parse(text: &str, number: usize) -> Result<Self, Failure> {
+    /// `earlier` are the items of earlier cells, among which are the macros that this one may call.
+    pub(crate) fn parse(text: &str, number: usize, earlier: &[Arc<Item>]) -> Result<Self, Failure> {
         if text.len() > MOST_BYTES {
             return Err(Failure::new(
                 "Error",
@@ -138,13 +139,13 @@ impl Cell {
             is_hot: false,
             syntax: Syntax::Sound,
         };
-        let outcome = cell.read(start);
+        let outcome = cell.read(start, earlier);
         // proc-macro2 keeps every text that it has read until told otherwise.
         proc_macro2::extra::invalidate_current_thread_spans();
         outcome.map(|()| cell)
     }
 
-    fn read(&mut self, start: usize) -> Result<(), Failure> {
+    fn read(&mut self, start: usize, earlier: &[Arc<Item>]) -> Result<(), Failure> {
         // Spaces stand in for the commands, so that offsets are those of the text as typed.
         let rust = " ".repeat(start) + &self.source.text[start..];
         let tokens = rust.parse::<TokenStream>();
@@ -166,12 +167,45 @@ impl Cell {
             return Ok(());
         };
         for (index, statement) in statements.iter().enumerate() {
+            let writes_items = |call: &syn::Macro| {
+                let definition = earlier
+                    .iter()
+                    .chain(&self.items)
+                    .rfind(|item| item.name.as_ref().is_some_and(|name| call.path.is_ident(name)));
+                definition.is_some_and(|item| item.kind == Kind::Macro { writes_items: true })
+            };
             match statement {
-                syn::Stmt::Item(item) => self.items.extend(item::split(item, &self.source).into_iter().map(Arc::new)),
+                syn::Stmt::Item(item) => self.add_item(item),
+                syn::Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) if writes_items(mac) => {
+                    self.add_item(
+                        &syn::ItemMacro {
+                            attrs: attrs.clone(),
+                            ident: None,
+                            mac: mac.clone(),
+                            semi_token: *semi_token,
+                        }
+                        .into(),
+                    );
+                }
                 _ => self.add(statement, index + 1 == statements.len()),
             }
         }
         Ok(())
+    }
+
+    fn add_item(&mut self, item: &syn::Item) {
+        self.items.extend(item::split(item, &self.source).into_iter().map(Arc::new));
+        let syn::Item::Static(definition) = item else { return };
+        let mut code = Code::default();
+        match item::static_state(definition) {
+            Some(true) => code.own(&format!("::fitbook::cell::reset_static(\"{}\");\n", definition.ident)),
+            Some(false) => code.own(&format!(
+                "eprintln!(\"Note: `{}` starts afresh in every cell. To keep state between cells, use a `let mut` variable.\");\n",
+                definition.ident
+            )),
+            None => return,
+        };
+        self.statements.insert(0, Statement { code, defines: Vec::new() });
     }
 
     fn add(&mut self, statement: &syn::Stmt, is_last: bool) {
@@ -180,6 +214,9 @@ impl Cell {
         self.mentions.extend(Mentions::of(reads.clone()).all);
         if let syn::Stmt::Local(local) = statement {
             bindings.visit_pat(&local.pat);
+            // In a pattern that can fail, a capital names a variant or a constant.
+            let can_fail = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
+            bindings.0.retain(|(name, _)| !(can_fail && name.starts_with(char::is_uppercase)));
             reads = local
                 .init
                 .iter()
@@ -196,7 +233,15 @@ impl Cell {
         let typed = self.source.text.len();
         let mut code = rewrite.apply(&self.source, range.start.min(typed)..range.end.min(typed));
         match (is_last, is_shown(statement)) {
-            (true, true) => return self.last = Some(code),
+            (true, true) => {
+                // A bare `Ok(…)` has no error type of its own.
+                let is_ok = matches!(statement, syn::Stmt::Expr(syn::Expr::Call(call), _) if call.func.to_token_stream().to_string() == "Ok");
+                let mut last = Code::default();
+                last.own(if is_ok { "::std::convert::identity::<::fitbook::Result<_>>(" } else { "" })
+                    .append(&code)
+                    .own(if is_ok { ")" } else { "" });
+                return self.last = Some(last);
+            }
             (true, false) => code.own("\n;"),
             _ => code.own("\n"),
         };
@@ -220,7 +265,7 @@ impl Cell {
 /// "complete", "incomplete" or "invalid", for a console that must decide whether Enter runs the text.
 pub fn completeness(text: &str) -> &'static str {
     let count = |brackets: [char; 3]| text.matches(brackets).count();
-    let syntax = |text: &str| Cell::parse(text, 0).map(|cell| cell.syntax).ok();
+    let syntax = |text: &str| Cell::parse(text, 0, &[]).map(|cell| cell.syntax).ok();
     match syntax(text) {
         Some(Syntax::Sound) => "complete",
         Some(Syntax::Unbalanced)

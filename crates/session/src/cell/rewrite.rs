@@ -1,8 +1,11 @@
-//! The few changes that are made to the user's own code, all so that it can be interrupted.
+//! The few changes that are made to the user's own code, so that it can be interrupted and finds its files.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 
@@ -66,6 +69,27 @@ impl Rewrite {
         }
     }
 
+    fn wrap(&mut self, range: Range<usize>, before: &'static str, after: &'static str) {
+        self.edits.extend([(range.start..range.start, before), (range.end..range.end, after)]);
+    }
+
+    /// Makes the relative paths of `include_str!` and its kin start at the notebook's folder.
+    fn anchor_includes(&mut self, tokens: TokenStream) {
+        let tokens: Vec<_> = tokens.into_iter().collect();
+        for (place, token) in tokens.iter().enumerate() {
+            let TokenTree::Group(group) = token else { continue };
+            let is_include =
+                place >= 2 && ["include", "include_str", "include_bytes"].contains(&&*tokens[place - 2].to_string());
+            match syn::parse2::<syn::LitStr>(group.stream())
+                .ok()
+                .filter(|path| is_include && Path::new(&path.value()).is_relative())
+            {
+                Some(path) => self.wrap(path.span().byte_range(), "concat!(env!(\"FITBOOK_FOLDER\"), \"/\", ", ")"),
+                None => self.anchor_includes(group.stream()),
+            }
+        }
+    }
+
     fn with_const(&mut self, is_const: bool, visit: impl FnOnce(&mut Self)) {
         let outer = std::mem::replace(&mut self.is_const, is_const);
         visit(self);
@@ -82,8 +106,17 @@ impl Visit<'_> for Rewrite {
                 self.note_loop(body);
             }
             syn::Expr::MethodCall(call) => {
-                let on_range =
-                    matches!(&*call.receiver, syn::Expr::Paren(inner) if matches!(*inner.expr, syn::Expr::Range(_)));
+                let mut receivers = std::iter::successors(Some(&*call.receiver), |outer| {
+                    if let syn::Expr::MethodCall(inner) = outer { Some(&*inner.receiver) } else { None }
+                });
+                let on_range = receivers.any(|receiver| matches!(receiver, syn::Expr::Paren(inner) if matches!(*inner.expr, syn::Expr::Range(_))));
+                // A collection's size bounds a loop over it, but a range can be endless.
+                let polls = on_range && !self.is_const;
+                for argument in call.args.iter().filter(|_| polls) {
+                    if let syn::Expr::Closure(closure) = argument {
+                        self.wrap(closure.body.span().byte_range(), "{ ::fitbook::cell::poll(); ", " }");
+                    }
+                }
                 self.is_hot |= on_range || LOOPING_METHODS.iter().any(|method| call.method == method);
             }
             syn::Expr::Path(syn::ExprPath { path, .. }) => {
@@ -104,6 +137,7 @@ impl Visit<'_> for Rewrite {
 
     // A macro's arguments are not parsed, but the loops that are often written in `println!` still count.
     fn visit_macro(&mut self, call: &syn::Macro) {
+        self.anchor_includes(call.to_token_stream());
         let names = super::Mentions::of(call.tokens.clone()).all;
         self.is_hot |= LOOPING_METHODS.iter().chain(&["for", "while", "loop"]).any(|name| names.contains(*name));
     }

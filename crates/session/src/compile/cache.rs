@@ -38,10 +38,10 @@ impl Compiler {
     }
 
     fn read_now(&self, is_file: bool, name: &str) -> Read {
-        let content = if is_file {
-            fs::read(self.home.join(name)).ok()
-        } else {
-            std::env::var_os(name).map(|value| value.into_encoded_bytes())
+        let content = match name {
+            _ if is_file => fs::read(self.home.join(name)).ok(),
+            super::FOLDER_VARIABLE => Some(self.home.clone().into_os_string().into_encoded_bytes()),
+            _ => std::env::var_os(name).map(|value| value.into_encoded_bytes()),
         };
         Read { is_file, name: name.to_owned(), found: content.map(|content| blake3::hash(&content).to_string()) }
     }
@@ -97,7 +97,7 @@ impl Compiler {
     }
 
     fn hint_name(&self, cell: &str) -> String {
-        format!("{}.hint", self.key(&[cell, &self.dependencies().fingerprint]))
+        format!("{}.hint", self.key(&[cell, &format!("{:?}", self.dependency_hashes())]))
     }
 
     pub(crate) fn hint(&self, cell: &str) -> Option<Hint> {

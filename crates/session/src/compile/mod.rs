@@ -24,6 +24,8 @@ pub(crate) use wrapper::wrap_rustc;
 use crate::worker::Folder;
 use crate::{Toolkit, platform};
 
+const FOLDER_VARIABLE: &str = "FITBOOK_FOLDER";
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Goal {
     /// Unoptimised, which compiles in half the time.
@@ -60,8 +62,8 @@ impl Compiled {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Dependencies {
     arguments: Vec<OsString>,
-    /// A hash of their names and contents.
-    fingerprint: String,
+    /// Of each crate's library, by name.
+    hashes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,6 +77,7 @@ pub(crate) struct Compiler {
 
 /// Runs `command`, and kills it if the user interrupts.
 fn run_interruptibly(command: &mut Command, folder: &Folder) -> Result<ExitStatus> {
+    platform::end_with_parent(command);
     let mut child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     for tick in 0_u64.. {
         if let Some(status) = child.try_wait()? {
@@ -95,13 +98,17 @@ impl Compiler {
         self.folder.read("dependencies").unwrap_or_default()
     }
 
+    pub(crate) fn dependency_hashes(&self) -> BTreeMap<String, String> {
+        self.dependencies().hashes
+    }
+
     pub(crate) fn compile(&self, unit: &Unit) -> Result<Compiled> {
         self.build(unit, &self.dependencies(), None)
     }
 
     /// Compiles `unit` unless the cache has it, and puts the library at `destination` if there is one.
     fn build(&self, unit: &Unit, dependencies: &Dependencies, destination: Option<&Path>) -> Result<Compiled> {
-        let key = self.key(&[&unit.source, &format!("{:?}", unit.goal), &dependencies.fingerprint]);
+        let key = self.key(&[&unit.source, &format!("{:?}", unit.goal), &format!("{:?}", dependencies.hashes)]);
         if let Some(compiled) = self.fetch(&key, destination) {
             return Ok(compiled);
         }
@@ -119,7 +126,8 @@ impl Compiler {
         let prefixed = |prefix: &str, path: &Path| OsString::from_iter([prefix.as_ref(), path.as_os_str()]);
         std::fs::write(work.join("source"), &unit.source).context("cannot write the cell to the temporary folder")?;
         let mut rustc = Command::new(self.toolkit.tool("rustc"));
-        // From standard input, so that paths in `include_str!` start at the notebook's folder.
+        // From standard input, so that no temporary path gets into the library.
+        rustc.env(FOLDER_VARIABLE, &self.home);
         rustc
             .arg("-")
             .stdin(File::open(work.join("source"))?)
@@ -157,6 +165,17 @@ impl Compiler {
         rustc
             .arg(prefixed("--extern=fitbook=", &self.toolkit.library()))
             .arg(prefixed("--extern=fitbook_toolkit=", &self.toolkit.library()));
+        // Some of polars' types have no path but through the crates that it is made of.
+        for path in std::fs::read_dir(self.toolkit.libraries())?.flatten().map(|entry| entry.path()) {
+            let name = path
+                .file_name()
+                .and_then(|name| name.to_str()?.strip_prefix("lib")?.split_once('-'))
+                .map(|parts| parts.0);
+            rustc.args(
+                name.filter(|name| name.starts_with("polars_"))
+                    .map(|name| prefixed(&format!("--extern={name}="), &path)),
+            );
+        }
         rustc.arg(prefixed("-Ldependency=", &self.toolkit.libraries())).args(&dependencies.arguments);
         let status = run_interruptibly(&mut rustc, &self.folder)?;
 

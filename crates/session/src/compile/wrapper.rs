@@ -25,17 +25,24 @@ pub(crate) fn wrap_rustc(folder: &Path) -> Result<i32> {
         }
     }
     let mut dependencies = Dependencies::default();
-    if values("--extern").next().is_some() {
-        let mut hasher = blake3::Hasher::new();
-        for (name, path) in values("--extern").filter_map(|value| value.to_str()?.split_once('=')) {
-            hasher.update(name.as_bytes()).update_reader(std::fs::File::open(path)?)?;
-        }
-        let flags = ["--extern", "-L"]
-            .into_iter()
-            .flat_map(|flag| values(flag).flat_map(move |value| [flag.into(), value.clone()]));
-        dependencies = Dependencies { arguments: flags.collect(), fingerprint: hasher.finalize().to_string() };
+    for (name, path) in values("--extern").filter_map(|value| value.to_str()?.split_once('=')) {
+        dependencies.hashes.insert(
+            name.to_owned(),
+            blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize().to_string(),
+        );
     }
+    if !dependencies.hashes.is_empty() {
+        dependencies.arguments = ["--extern", "-L"]
+            .into_iter()
+            .flat_map(|flag| values(flag).flat_map(move |value| [flag.into(), value.clone()]))
+            .collect();
+    }
+    let has_changed = dependencies.hashes != compiler.dependency_hashes();
     compiler.folder.write("dependencies", &dependencies)?;
+    // The cell was written for the old ones, and the stored values may no longer fit their types.
+    if has_changed && std::fs::metadata(folder.join("request")).is_ok_and(|request| request.len() > 0) {
+        bail!("a dependency has changed");
+    }
 
     // The session's unit stands in for the crate that evcxr wrote, which is empty.
     let unit: Unit = compiler.folder.read("unit").context("the session has no cell to compile")?;

@@ -13,6 +13,7 @@ const PYTHON_HABITS: &[(&str, &str)] = &[
         "Rust has no `import`: fitbook and polars are loaded already. `use` brings in a name, and `:dep` adds a crate.",
     ),
     (r"(?m)^\s*[%!][a-z]", "Lines that start with `%` or `!` are IPython's. `:help` lists the commands here."),
+    ("[“”‘’]", "These are a word processor's quotation marks. Type plain ones: \"text\"."),
     (r"(?m)^\s*def ", "A function is written `fn double(x: f64) -> f64 { 2.0 * x }` in Rust."),
     (r"(?m)(^|\s)#[^\[!]", "A comment starts with `//` in Rust, not with `#`."),
     (
@@ -24,7 +25,6 @@ const PYTHON_HABITS: &[(&str, &str)] = &[
         "A block goes in braces in Rust, not after a colon: `for i in 0..3 { … }`.",
     ),
     (r"\blambda\b[a-z_, ]*:", "A small function is written `|x| x + 1.0` in Rust."),
-    (r"<-", "Make a variable with `let x = …;` in Rust."),
 ];
 
 /// An error code, a pattern in the error's message and labels, and the advice.
@@ -52,6 +52,11 @@ const MISTAKES: &[(&str, &str, &str)] = &[
         WANTS_DECIMAL,
     ),
     (
+        "E0689",
+        "",
+        "Rust must know this number's type before a method is called on it. Write `let x: f64 = 2.0;` or `2.0_f64`.",
+    ),
+    (
         "E0382",
         "",
         "This value was moved: it was given away earlier. Lend it there with `&`, or give away a `.clone()`.",
@@ -69,8 +74,8 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("E0425", r"(?s)cannot find value.*introduce a new binding", "Make a new variable with `let`, as in `let x = 5;`."),
     ("E0614", "cannot be dereferenced", "There is no `**` in Rust. Write `x.powi(2)` or `x.powf(0.5)`."),
     (
-        "E0277",
-        r"no implementation for `\S*(f64|float\})` \^|no implementation for `(f64|\{float\}) \^",
+        "E0369",
+        r"no implementation for `\S*(f64|float\}) \^",
         "`^` is not a power in Rust. Write `x.powi(2)` or `x.powf(0.5)`.",
     ),
     ("E0277", "not `Option`s", "Turn the `Option` into a `Result` first, as in `.ok_or(\"nothing there\")?`."),
@@ -92,6 +97,9 @@ pub(super) fn for_error(error: &Diagnostic, code: &Code, draft: &Draft) -> Optio
             .iter()
             .find(|habit| matches(habit.0, &draft.cell.source.text))
             .map(|habit| habit.1.to_owned());
+    }
+    if error.code() == "E0425" && matches(r"(?m)^\s*\w+ *<- ", &draft.cell.source.text) {
+        return Some("Make a variable with `let x = …;` in Rust.".to_owned());
     }
     let unknown = error.message.split('`').nth(1).filter(|_| error.code() == "E0425" || error.code() == "E0423");
     if let Some((name, reason)) = unknown.and_then(|name| draft.notebook.gone.get_key_value(name)) {

@@ -24,6 +24,7 @@ const OURS: &[&str] = &[
     "#[warn(",
     "#[deny(",
     "--force-warn",
+    "enclosing closure",
 ];
 
 struct View<'a> {
@@ -56,6 +57,16 @@ impl View<'_> {
         group
     }
 
+    fn headline(&self, diagnostic: &Diagnostic) -> String {
+        let is_at_end = |span: &Span| self.place(span).is_some_and(|(source, range)| range.start == source.text.len());
+        let message = reworded(&diagnostic.message);
+        if diagnostic.spans.iter().any(is_at_end) {
+            message.replace("found `}`", "found the end of the cell")
+        } else {
+            message
+        }
+    }
+
     fn render(&self, diagnostic: &Diagnostic) -> String {
         let level = |name: &str| match name {
             "warning" => Level::WARNING,
@@ -63,7 +74,7 @@ impl View<'_> {
             "note" => Level::NOTE,
             _ => Level::ERROR,
         };
-        let mut title = level(&diagnostic.level).primary_title(reworded(&diagnostic.message));
+        let mut title = level(&diagnostic.level).primary_title(self.headline(diagnostic));
         if diagnostic.code().starts_with('E') {
             title = title.id(diagnostic.code().to_owned());
         }
@@ -72,14 +83,14 @@ impl View<'_> {
         for child in
             diagnostic.children.iter().filter(|child| !is_ours(&child.message) && !child.message.contains("let _ ="))
         {
-            let title = || level(&child.level).secondary_title(child.message.clone());
+            let title = || level(&child.level).secondary_title(reworded(&child.message));
             let places = child
                 .spans
                 .iter()
                 .map(|span| Some((self.code.user_range(&span.ranges().next()?)?, span)))
                 .collect::<Option<Vec<_>>>();
             match places.as_deref() {
-                Some([]) => main = main.element(level(&child.level).message(child.message.clone())),
+                Some([]) => main = main.element(level(&child.level).message(reworded(&child.message))),
                 Some(places @ [((source, first), span), ..]) if span.suggested_replacement.is_some() => {
                     // Several replacements of one span are alternatives, of which the first is the likeliest.
                     let parts = places.iter().enumerate().filter(|(index, ((other, range), _))| {
@@ -97,9 +108,9 @@ impl View<'_> {
                         .spans
                         .iter()
                         .find_map(|span| span.suggested_replacement.as_deref().filter(|text| text.starts_with("use ")));
-                    main = main.elements(
-                        import.map(|import| Level::HELP.message(format!("{}: `{}`", child.message, import.trim()))),
-                    );
+                    main = main.elements(import.map(|import| {
+                        Level::HELP.message(reworded(&format!("{}: `{}`", child.message, import.trim())))
+                    }));
                 }
             }
         }
@@ -117,7 +128,10 @@ fn reworded(message: &str) -> String {
         "can only be used on `Result`s, not `Option`s, in a closure that returns `Result`",
         "works on a `Result` here, and this is an `Option`",
     );
-    message.replace("fitbook_toolkit::", "fitbook::").replace("Result<(), Failure>", "Result<(), _>")
+    message
+        .replace("` inside of a closure", "` outside of a loop")
+        .replace("fitbook_toolkit::", "fitbook::")
+        .replace("Result<(), Failure>", "Result<(), _>")
 }
 
 /// `code` is the whole unit, with the origins of the draft's parts.
@@ -143,7 +157,7 @@ pub(crate) fn compile_failure(errors: &[&Diagnostic], code: &Code, draft: &Draft
         (shown.len() > most && most > 1)
             .then(|| format!("There are {} more errors. Mend these first.", shown.len() - most)),
     );
-    Failure { name: "CompileError".to_owned(), message: reworded(&shown[0].message), traceback }
+    Failure { name: "CompileError".to_owned(), message: view.headline(shown[0]), traceback }
 }
 
 /// A warning about this cell's own lines: a `Result` or a figure that was made and not used.

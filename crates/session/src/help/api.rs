@@ -31,6 +31,20 @@ const STANDARD: &[(&str, &str)] = &[
     ("Result", "expect is_err is_ok map ok unwrap unwrap_or"),
 ];
 
+/// And so are its commonest paths.
+const STANDARD_PATHS: &[(&str, &str)] = &[
+    ("", "std"),
+    ("std", "cmp collections env f64 fmt fs io iter mem ops path process rc sync thread time"),
+    ("collections", "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque"),
+    ("f64", "EPSILON INFINITY MAX MIN NAN NEG_INFINITY consts"),
+    ("consts", "E LN_2 PI SQRT_2 TAU"),
+    ("fs", "File read_dir read_to_string write"),
+    ("time", "Duration Instant"),
+    ("Vec", "from new with_capacity"),
+    ("String", "from new"),
+    ("HashMap", "from new"),
+];
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Entry {
     /// A type, a trait or a module. Empty for the prelude.
@@ -260,10 +274,12 @@ impl Api {
     pub(super) fn load(path: &Path) -> Self {
         let mut api: Self =
             std::fs::read(path).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
-        for (owner, name) in STANDARD.iter().flat_map(|(owner, names)| names.split(' ').map(move |name| (owner, name)))
+        let lists = STANDARD.iter().map(|list| (list, true)).chain(STANDARD_PATHS.iter().map(|list| (list, false)));
+        for (owner, name, is_method) in
+            lists.flat_map(|((owner, names), is_method)| names.split(' ').map(move |name| (owner, name, is_method)))
         {
             let (signature, docs) = (
-                format!("fn {owner}::{name}"),
+                format!("{}{owner}::{name}", if is_method { "fn " } else { "" }),
                 "From Rust's standard library: `rustup doc --std` opens its documentation.".to_owned(),
             );
             api.entries.push(Entry {
@@ -271,7 +287,7 @@ impl Api {
                 name: name.to_owned(),
                 signature,
                 docs,
-                is_method: true,
+                is_method,
                 ..Entry::default()
             });
         }

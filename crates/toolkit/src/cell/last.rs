@@ -31,7 +31,7 @@ macro_rules! __fitbook_last {
         match &$value {
             value => {
                 use $crate::cell::last::*;
-                let value = (&Last(value)).fitbook_unwrap();
+                let mut value = (&Last(value)).fitbook_unwrap();
                 set_is_result(true);
                 (&value.evcxr_display()).fitbook_show();
             }
@@ -64,13 +64,13 @@ impl<'a, T: ?Sized> OfOther<'a, T> for &Last<'a, T> {
     }
 }
 
-/// Reached only if the type has no `evcxr_display` of its own, or of fitbook's.
+/// Reached only if the type has no `evcxr_display` of its own or of fitbook's, since `&mut self` is tried last.
 pub trait WithoutDisplay<'a, T: ?Sized> {
-    fn evcxr_display(&self) -> Last<'a, T>;
+    fn evcxr_display(&mut self) -> Last<'a, T>;
 }
 
 impl<'a, T: ?Sized> WithoutDisplay<'a, T> for &'a T {
-    fn evcxr_display(&self) -> Last<'a, T> {
+    fn evcxr_display(&mut self) -> Last<'a, T> {
         Last(*self)
     }
 }

@@ -5,6 +5,7 @@ mod interrupt;
 pub mod last;
 mod prebuilt;
 mod record;
+mod statics;
 mod store;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,7 +17,8 @@ use fitbook::notice::{self, Notice};
 pub use interrupt::{poll, sleep, stdin};
 pub use prebuilt::prebuilt;
 pub use record::print_error;
-pub use store::{ByClone, ByMove, Kept, Kind, Slot, forecast, keep, restore, take};
+pub use statics::{Static, reset_static};
+pub use store::{ByClone, ByMove, KeepClone, KeepNothing, Kept, Kind, Slot, Snapshot, forecast, keep, restore, take};
 
 fn session_folder() -> PathBuf {
     std::env::var_os("FITBOOK_SESSION").unwrap_or_default().into()

@@ -85,6 +85,25 @@ impl<T: 'static> ByMove<T> for &Slot<T> {
     }
 }
 
+/// A variable that the cell may have changed and is about to move. `(&value).fitbook_keep(name)` offers a clone, if it can.
+pub struct Snapshot<'a, T>(pub &'a T);
+
+pub trait KeepClone {
+    fn fitbook_keep(&self, name: &str);
+}
+
+impl<T: Clone + 'static> KeepClone for Snapshot<'_, T> {
+    fn fitbook_keep(&self, name: &str) {
+        keep(name, self.0.clone());
+    }
+}
+
+pub trait KeepNothing {
+    fn fitbook_keep(&self, _name: &str) {}
+}
+
+impl<T> KeepNothing for &Snapshot<'_, T> {}
+
 /// Carries a variable's type from one queued cell to the next, in code that is only type-checked and never run.
 pub struct Kind<T>(pub PhantomData<fn() -> T>);
 

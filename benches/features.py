@@ -1,0 +1,160 @@
+"""Every feature on small and large data: in a plain program, in a new cell, through `render`, and in Python."""
+
+import ast
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+from cases import FITS, LONG_FITS, PYTHON_SETUP, RUST_SETUP, TABLES, WIDE_FITS, Case
+from harness import BINARY, duration, empty_cache, fitbook_kernel, run, rustc, seconds, table
+from kernels import Kernel
+
+
+@dataclass
+class Data:
+    """The lines that load the data in each language."""
+
+    rust: str
+    python: str
+
+
+def numbers(rows: int, columns: int) -> pd.DataFrame:
+    """Correlated inputs, a number `y` that depends on some of them, and a class `c`."""
+    random = np.random.default_rng(rows + columns)
+    x = random.normal(size=(rows, columns)) + 0.5 * random.normal(size=(rows, 1))
+    signal = x[:, :30] @ random.normal(size=min(columns, 30)) / min(columns, 30) ** 0.5
+    frame = pd.DataFrame(x, columns=[f"x{column}" for column in range(columns)])
+    return frame.assign(y=signal + random.normal(size=rows), c=(signal > random.logistic(size=rows)).astype(int))
+
+
+def for_fits(work: Path, rows: int, columns: int, copies: int = 1) -> Data:
+    numbers(rows, columns).to_parquet(work / "fit.parquet")
+    return Data(
+        f'let one = read_table("fit.parquet")?; let mut df = one.clone();'
+        f"for _ in 1..{copies} {{ df.vstack_mut(&one)?; }}"
+        "df.rechunk_mut(); drop(one);",
+        f"df = pd.concat([pd.read_parquet('fit.parquet')] * {copies}, ignore_index=True).copy(); xs = list(df)[:-2]",
+    )
+
+
+def for_tables(work: Path, rows: int) -> Data:
+    random = np.random.default_rng(rows)
+    frame = numbers(rows, 5).round(6)
+    frame["id"], frame["group"] = np.arange(rows), random.choice([f"group {n}" for n in range(12)], rows)
+    frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 2000, rows), "D")
+    frame.loc[random.random(rows) < 0.01, "x4"] = np.nan
+    frame.to_csv(work / "table.csv", index=False)
+    frame.to_parquet(work / "table.parquet")
+    frame.head(rows // 20).to_excel(work / "table.xlsx", index=False)
+    return Data(
+        'let df = read_table("table.parquet")?; let groups = df.value_counts("group")?;'
+        'let risk = Logistic::new("c ~ x0 + x1").fit(&df)?;',
+        "df = pd.read_parquet('table.parquet'); groups = df.group.value_counts().reset_index()\n"
+        "risk = LogisticRegression().fit(df[['x0', 'x1']], df.c)",
+    )
+
+
+def in_a_program(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, list[float]]]:
+    jobs = [case.rust if case.is_fit else f"{{ std::hint::black_box({case.rust}); Vec::new() }}" for case in cases]
+    body = "".join(f"best(&mut || Ok({job}))?;\n" for job in jobs)
+    main = f"use fitbook::prelude::*;\n{RUST_SETUP}\nfn main() -> Result<()> {{ {data.rust}\n{body} Ok(()) }}"
+    (work / "program.rs").write_text(main)
+    command, env = rustc("-Copt-level=3", "program.rs")
+    run(command, work)
+    return [ast.literal_eval(line) for line in run([work / "program"], work, env).splitlines()]
+
+
+def peak_megabytes(kernel: Kernel, reset: bool) -> float:
+    """The most that the process which runs cells has held, as Linux records it."""
+    worker = Path(f"/proc/{next(process.pid for process in kernel.processes() if process.cmdline()[-1] == 'worker')}")
+    if reset:
+        (worker / "clear_refs").write_text("5")
+    return int(re.findall(r"VmHWM:\s*(\d+)", (worker / "status").read_text())[0]) / 1000
+
+
+def in_cells(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, float]]:
+    """Each case's time in a cell that must be compiled, and the memory that it adds at its peak."""
+    with fitbook_kernel(work, empty_cache(work)) as kernel:
+        kernel.ok(data.rust)
+        results = []
+        for case in cases:
+            before = peak_megabytes(kernel, reset=True)
+            ran = kernel.ok(f"std::hint::black_box({case.rust});")
+            results.append((ran.seconds, peak_megabytes(kernel, reset=False) - before))
+        return results
+
+
+def in_python(work: Path, data: Data, cases: list[Case], ours: list[list[float]]) -> list[tuple[float, str]]:
+    """The time and the code of the quickest way that gives the same answer."""
+    with Kernel("python3", cwd=work) as kernel:
+        kernel.ok(PYTHON_SETUP + data.python, timeout=600)
+        results = []
+        for case, expected in zip(cases, ours, strict=True):
+            ways = []
+            for way in case.python:
+                value = "[*map(float, value)]" if case.is_fit else "[]"
+                ran = kernel.ok(f"took, value = best(lambda: {way}); print((took, {value})); del value", timeout=900)
+                took, found = ast.literal_eval(ran.stream("stdout"))
+                if np.allclose(found, expected, rtol=0, atol=1e-6):
+                    ways.append((took, way))
+            assert ways, f"no peer agrees with fitbook on {case.name}"
+            results.append(min(ways))
+        return results
+
+
+def compare(title: str, work: Path, data: Data, cases: list[Case]) -> None:
+    program, cells = in_a_program(work, data, cases), in_cells(work, data, cases)
+    python = in_python(work, data, cases, [value for _, value in program])
+    rows = [
+        [case.name, duration(peer), duration(ours), f"{peer / ours:.1f}", duration(cell), f"{memory:.0f} MB"]
+        for case, (ours, _), (cell, memory), (peer, _) in zip(cases, program, cells, python, strict=True)
+    ]
+    table(title, ["", "Python", "fitbook", "Times Python's speed", "As a new cell", "Extra memory"], rows)
+    cells_of = [nbformat.v4.new_code_cell(cell) for cell in [data.rust, *(f"let _ = {case.rust};" for case in cases)]]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells_of), work / "all.ipynb")
+    whole = seconds(lambda: run([BINARY, "render", "all.ipynb"], work, empty_cache(work)))
+    alone = sum(peer for peer, _ in python)
+    print(f"\nLoading the data and running all of these through `render` takes {duration(whole)}.", end=" ")
+    print(f"Python's times add up to {duration(alone)}.", flush=True)
+
+
+def fits(work: Path) -> None:
+    compare("Fits on 1,000,000 × 50 (416 MB)", work, for_fits(work, 1_000_000, 50), FITS)
+    compare("Fits on 200 × 3", work, for_fits(work, 200, 3), FITS)
+    compare("Fits on 300 × 2,000", work, for_fits(work, 300, 2000), WIDE_FITS)
+
+
+def long_fits(work: Path) -> None:
+    compare("Fits on 10,000,000 × 50 (4.2 GB)", work, for_fits(work, 1_000_000, 50, copies=10), LONG_FITS)
+
+
+def tables(work: Path) -> None:
+    compare("Tables and figures on 1,000,000 × 10", work, for_tables(work, 1_000_000), TABLES)
+    compare("Tables and figures on 200 × 10", work, for_tables(work, 200), TABLES)
+
+
+def growth(work: Path) -> None:
+    """Ten times the rows, frames and cells."""
+    slider = '{{ let d = datasets::quadratic(200, 1); slider("n", 0..{}, |n| d.scatter("x", "y").curve("c", -3, 3, |x| x * n as f64))?.output()? }}'  # noqa: E501
+    cases = [case for case in TABLES if "slider" not in case.name]
+    few, many = (in_a_program(work, for_tables(work, rows), cases) for rows in (100_000, 1_000_000))
+    ratio, name = max((large[0] / small[0], case.name) for case, small, large in zip(cases, few, many, strict=True))
+    frames = in_a_program(work, Data("", ""), [Case("", slider.format(count), []) for count in (50, 500)])
+
+    def run_all(count: int) -> float:
+        with fitbook_kernel(work, empty_cache(work)) as kernel:
+            return seconds(lambda: kernel.run_all([f"let v{number} = {number};" for number in range(count)]))
+
+    rows = [
+        [
+            "100,000 to 1,000,000 rows, the median of the table verbs",
+            f"{np.median([b[0] / a[0] for a, b in zip(few, many, strict=True)]):.1f}",
+        ],
+        [f"The same, the worst: {name}", f"{ratio:.1f}"],
+        ["50 to 500 frames", f"{frames[1][0] / frames[0][0]:.1f}"],
+        ["50 to 500 cells", f"{run_all(500) / run_all(50):.1f}"],
+    ]
+    table("Ten times the work", ["", "Times as long"], rows)

@@ -210,6 +210,13 @@ def test_other_dollars_stay_dollars(tmp_path, source, text):
     assert texts(parse(publish(tmp_path, prose(source))), ".prose") == [text]
 
 
+def test_a_full_stop_stays_on_the_line_of_its_formula(tmp_path, visit):
+    page = visit(publish(tmp_path, prose("$x$.")))
+    height = style(page, "main p", "height")
+    page.add_style_tag(content="main p { width: 1px }")
+    assert style(page, "main p", "height") == height
+
+
 def test_a_command_defined_in_one_cell_works_in_the_next(tmp_path):
     page = parse(publish(tmp_path, prose(r"$\newcommand{\w}{\mathbf{w}}$"), prose(r"$\w$ $\mathbf{w}$")))
     short, long = page.select("svg.math")
@@ -323,7 +330,7 @@ def test_nothing_on_a_slide_is_cut_off(tmp_path, lecture, visit, size):
 @pytest.mark.parametrize("form", ["pdf", "slides-pdf"])
 def test_a_pdf_loses_nothing_and_splits_no_figure(tmp_path, form):
     require(shutil.which("pdftotext"), "Poppler's pdftotext")
-    cells = [prose("# Figures"), prose("whisper", slide="notes")]
+    cells = [prose("# Figures\n\n[Next](other.ipynb)"), prose("whisper", slide="notes")]
     # Each comes after a different amount of text, so that some must meet the foot of a page.
     for number in range(6):
         cells.append(prose("Text.\n\n" * 3 * number))
@@ -340,5 +347,7 @@ def test_a_pdf_loses_nothing_and_splits_no_figure(tmp_path, form):
     assert [text for text in ("slope3", "Paragraph15", "column23", "end_of_line", "line44") if text not in whole] == []
     assert "Play" not in whole and "Onthispage" not in whole and all(page.strip() for page in pages)
     assert ("whisper" in whole) == (form == "pdf")
-    width, height = re.search(r"size: +([\d.]+) x ([\d.]+)", subprocess.getoutput(f"pdfinfo '{path}'")).groups()
+    about, links = (subprocess.check_output(["pdfinfo", *flags, path], text=True) for flags in ([], ["-url"]))
+    width, height = re.search(r"size: +([\d.]+) x ([\d.]+)", about).groups()
     assert (float(width) / float(height) == pytest.approx(16 / 9)) == (form == "slides-pdf")
+    assert "file:" not in links, "a link leads into the folder that the PDF was printed from"

@@ -287,6 +287,7 @@ def test_a_swipe_turns_the_slide(talk, visit):
     for kind, points in ("touchStart", [300]), ("touchMove", [500]), ("touchEnd", []):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": 400} for x in points]})
     expect(page.locator("#place")).to_have_text("2 / 3")
+    assert style(page, "html", "overscrollBehaviorX") == "none", "the browser would also go back a page"
 
 
 def test_notes_show_on_request_and_in_the_speakers_window(talk, visit):

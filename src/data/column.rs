@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use polars::prelude::*;
 
+use super::read::date;
 use super::read::number::parse_loosely;
 use crate::error::{fail, listed, shortened, suggestion};
 use crate::number::counted;
@@ -111,29 +112,35 @@ pub(crate) fn series_numbers(series: &Series) -> Result<Cow<'_, [f64]>> {
     }
 }
 
-/// For a text column that is mostly numbers, an error that names the other cells.
+/// For a text column that is mostly numbers or dates, an error that names the other cells.
 pub(crate) fn mostly_numbers(series: &Series) -> Option<Error> {
-    let name = series.name();
+    let name = series.name().as_str();
     let cells = || series.try_str().into_iter().flat_map(|text| text.iter().enumerate());
     let cells = || cells().filter_map(|(row, cell)| Some((row, cell?)));
-    let (numeric, other): (Vec<_>, Vec<_>) = cells().take(1000).partition(|(_, cell)| parse_loosely(cell).is_some());
-    if numeric.len() <= other.len() {
-        return None;
-    }
-    let mut odd = cells().filter(|(_, cell)| parse_loosely(cell).is_none());
+    let is_mostly = |fits: fn(&str) -> bool, sample: usize| {
+        let (fitting, other): (Vec<_>, Vec<_>) = cells().take(sample).map(|cell| cell.1).partition(|cell| fits(cell));
+        let kinds = |cells: &[&str]| cells.iter().collect::<PlHashSet<_>>().len();
+        // One word such as `<5` may fill most of the rows.
+        (fitting.len() > other.len() || kinds(&fitting) > 2 * kinds(&other) + 2).then_some(fits)
+    };
+    let numbers = is_mostly(|cell| parse_loosely(cell).is_some(), 1000);
+    let fits = numbers.or_else(|| is_mostly(date::is_date, 100))?;
+    let mut odd = cells().filter(|(_, cell)| !fits(cell));
     let shown: Vec<_> =
         odd.by_ref().take(5).map(|(row, cell)| format!("`{}` in row {row}", shortened(cell, 40))).collect();
     let cause = match (shown.is_empty(), odd.count()) {
-        (true, _) => "holds numbers as text".to_owned(),
+        (true, _) => format!("holds {} as text", if numbers.is_some() { "numbers" } else { "dates" }),
         (false, 0) => format!("is text because of {} (counting from 0)", shown.join(", ")),
         (false, rest) => {
             format!("is text because of {} and {} (counting from 0)", shown.join(", "), counted(rest, "other cell"))
         }
     };
+    let remedy = match numbers {
+        Some(_) => format!("`df.as_numbers({name:?})?` makes it numeric, with any other cells missing"),
+        None => "`TableReader::new(…).missing(…)` reads it as dates, with the cells that it names missing".to_owned(),
+    };
     Some(Error::new(format!(
-        "Column `{name}` {cause}. `df.as_numbers({:?})?` makes it numeric, with any other cells missing. \
-         If its values are categories, write `factor({name})` in a formula.",
-        name.as_str()
+        "Column `{name}` {cause}. {remedy}. If its values are categories, write `factor({name})` in a formula."
     )))
 }
 

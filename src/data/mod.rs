@@ -2,6 +2,7 @@
 
 pub(crate) mod column;
 pub mod datasets;
+mod expression;
 pub(crate) mod levels;
 mod random;
 mod read;

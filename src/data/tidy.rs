@@ -3,11 +3,12 @@
 use polars::prelude::*;
 
 use super::column::{self, find};
+use super::expression::evaluate;
 use super::read::number::text_as_numbers;
+use crate::Result;
 use crate::error::fail;
 use crate::notice::Warning;
 use crate::number::counted;
-use crate::{Error, Result};
 
 fn with_column(frame: &DataFrame, column: Column) -> Result<DataFrame> {
     if frame.width() == 0 {
@@ -27,39 +28,6 @@ pub(super) fn with_values(frame: &DataFrame, name: &str, values: &[f64]) -> Resu
         );
     }
     with_column(frame, column::from_numbers(name, values.iter().copied()))
-}
-
-/// Runs `query` on the frame with `expression`, in which, as in Python and R, `/` keeps fractions and NaN is not a large number.
-fn evaluate(
-    frame: &DataFrame,
-    expression: Expr,
-    query: impl FnOnce(LazyFrame, Expr) -> LazyFrame,
-) -> Result<DataFrame> {
-    let mut used = Vec::new();
-    for part in &expression {
-        if let Expr::Column(name) = part {
-            used.push(find(frame, name).map_err(|error| {
-                Error::new(format!("{error} To compare with the text itself, write `lit({:?})`.", name.as_str()))
-            })?);
-        }
-    }
-    let without_nan = |side: Arc<Expr>| match &*side {
-        Expr::Column(name) if find(frame, name).is_ok_and(|series| series.dtype().is_float()) => {
-            Arc::new(Expr::clone(&side).fill_nan(lit(NULL)))
-        }
-        _ => side,
-    };
-    let expression = expression.map_expr(|part| match part {
-        Expr::BinaryExpr { left, op: op @ (Operator::Gt | Operator::GtEq | Operator::Lt | Operator::LtEq), right } => {
-            Expr::BinaryExpr { left: without_nan(left), op, right: without_nan(right) }
-        }
-        Expr::BinaryExpr { left, op: Operator::RustDivide, right } => {
-            Expr::BinaryExpr { left, op: Operator::TrueDivide, right }
-        }
-        other => other,
-    });
-    let result = query(frame.clone().lazy(), expression).collect();
-    result.map_err(|error| used.into_iter().find_map(column::mostly_numbers).unwrap_or(error.into()))
 }
 
 pub(super) fn keep_rows(frame: &DataFrame, condition: Expr) -> Result<DataFrame> {
@@ -111,7 +79,13 @@ pub(super) fn sort(frame: &DataFrame, name: &str, descending: bool) -> Result<Da
     // polars sorts NaN as the greatest number.
     let key = match series.dtype().is_float() {
         true => column::from_numbers(name, column::series_numbers(series)?.iter().copied()),
-        false => series.clone().into_column(),
+        // As text, 100 would come before 9.
+        false => series
+            .try_str()
+            .filter(|_| column::mostly_numbers(series).is_some())
+            .and_then(|text| text_as_numbers(text).ok())
+            .filter(|numbers| numbers.iter().any(|number| !number.is_nan()))
+            .map_or_else(|| series.clone().into_column(), |numbers| column::from_numbers(name, numbers)),
     };
     let options = SortOptions { descending, nulls_last: true, maintain_order: true, ..SortOptions::default() };
     Ok(frame.take(&key.arg_sort(options))?)

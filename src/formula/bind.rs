@@ -193,6 +193,7 @@ impl Sample {
         let categories: Vec<_> = category_names.iter().map(String::as_str).zip(&levels).collect();
         let mut found = Completeness::of(frame, &numbers, &categories)?;
         let mut warnings: Vec<_> = found.warning().into_iter().collect();
+        let counts = weights.filter(|_| matches!(outcome, Outcome::Classes { .. })).map(str::to_owned);
         let weights = weights.map(|name| read_weights(frame, name, &mut found.complete)).transpose()?;
 
         let mut occurring: Vec<_> =
@@ -218,6 +219,7 @@ impl Sample {
             frame: frame.clone(),
             columns: Arc::new(Columns { numbers: numeric_inputs(frame, &number_names)?, codes, targets, weights }),
             rows: found.rows(),
+            counts,
             warnings,
         };
         sample.check_transforms().map(|()| sample)
@@ -225,37 +227,42 @@ impl Sample {
 
     /// Every row of `frame`, through a design that was learned earlier.
     pub(crate) fn for_predicting(design: &Arc<Design>, frame: &DataFrame) -> Result<Self> {
-        Self::through(design, frame, Vec::new())
+        Self::through(design, frame, Vec::new(), None)
     }
 
-    /// The complete rows of `frame` with their targets, through a design that was learned earlier.
-    pub(crate) fn for_judging(design: &Arc<Design>, frame: &DataFrame) -> Result<Self> {
+    /// The complete rows of `frame` with their targets, through this sample's design. A classifier's weights count if `frame` has them.
+    pub(crate) fn for_judging(&self, frame: &DataFrame) -> Result<Self> {
+        let design = &self.design;
+        let counts = self.counts.as_deref().filter(|name| frame.get_column_index(name).is_some());
         require_rows(frame)?;
-        let mut sample = Self::through(design, frame, design.targets(frame)?)?;
-        let mut numbers: Vec<_> = design.numbers.iter().map(String::as_str).collect();
+        let targets = design.targets(frame)?;
+        let mut numbers: Vec<_> = design.numbers.iter().map(String::as_str).chain(counts).collect();
         let mut category_names: Vec<_> = design.categories.keys().map(String::as_str).collect();
         (if design.target == Target::Number { &mut numbers } else { &mut category_names })
             .extend(design.response.columns());
         let levels = category_names.iter().map(|name| Levels::named(frame, name)).collect::<Result<Vec<_>>>()?;
-        let found = Completeness::of(frame, &numbers, &category_names.into_iter().zip(&levels).collect::<Vec<_>>())?;
-        sample.rows = found.rows();
-        sample.warnings.extend(found.warning());
+        let mut found =
+            Completeness::of(frame, &numbers, &category_names.into_iter().zip(&levels).collect::<Vec<_>>())?;
+        let warnings = found.warning().into_iter().collect();
+        let weights = counts.map(|name| read_weights(frame, name, &mut found.complete)).transpose()?;
+        let sample = Self { rows: found.rows(), warnings, ..Self::through(design, frame, targets, weights)? };
         sample.check_transforms().map(|()| sample)
     }
 
-    fn through(design: &Arc<Design>, frame: &DataFrame, targets: Vec<f64>) -> Result<Self> {
+    fn through(design: &Arc<Design>, frame: &DataFrame, targets: Vec<f64>, weights: Option<Vec<f64>>) -> Result<Self> {
         let codes = design.categories.iter().map(|(name, known)| recode(&Levels::named(frame, name)?, name, known));
         let columns = Columns {
             numbers: numeric_inputs(frame, &design.numbers)?,
             codes: codes.collect::<Result<_>>()?,
             targets,
-            weights: None,
+            weights,
         };
         Ok(Self {
             design: design.clone(),
             frame: frame.clone(),
             columns: Arc::new(columns),
             rows: None,
+            counts: None,
             warnings: Vec::new(),
         })
     }

@@ -34,6 +34,8 @@ pub struct Sample {
     pub(super) columns: Arc<Columns>,
     /// The rows in use, in order, unless all are.
     pub(super) rows: Option<Arc<[IdxSize]>>,
+    /// The column that says how many cases each row stands for, in a weighted classifier.
+    pub(super) counts: Option<String>,
     pub(crate) warnings: Vec<Warning>,
 }
 

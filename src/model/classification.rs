@@ -7,6 +7,7 @@ use super::LogisticFit;
 use crate::Result;
 use crate::data::column::{self, from_counts, from_numbers, from_text};
 use crate::error::fail;
+use crate::formula::Sample;
 
 /// How often each actual class was predicted as each class.
 ///
@@ -72,18 +73,18 @@ impl ConfusionMatrix {
 pub struct Roc {
     pub(crate) classes: Vec<String>,
     /// From the highest threshold down: the threshold, and the false and true positives at it.
-    pub(crate) steps: Vec<(f64, usize, usize)>,
+    pub(crate) steps: Vec<(f64, f64, f64)>,
 }
 
 impl Roc {
-    fn totals(&self) -> (usize, usize) {
-        self.steps.last().map_or((0, 0), |last| (last.1, last.2))
+    fn totals(&self) -> (f64, f64) {
+        self.steps.last().map_or((0.0, 0.0), |last| (last.1, last.2))
     }
 
     /// The false and the true positive rate at each step.
     pub(crate) fn rates(&self) -> (Vec<f64>, Vec<f64>) {
         let (negatives, positives) = self.totals();
-        self.steps.iter().map(|step| (step.1 as f64 / negatives as f64, step.2 as f64 / positives as f64)).unzip()
+        self.steps.iter().map(|step| (step.1 / negatives, step.2 / positives)).unzip()
     }
 
     pub(crate) fn confusion_at(&self, threshold: f64) -> ConfusionMatrix {
@@ -91,14 +92,16 @@ impl Roc {
         let (negatives, positives) = self.totals();
         ConfusionMatrix {
             classes: self.classes.clone(),
-            counts: vec![vec![negatives - wrong, wrong], vec![positives - right, right]],
+            counts: [[negatives - wrong, wrong], [positives - right, right]]
+                .map(|row| row.map(|count| count.round() as usize).into())
+                .into(),
         }
     }
 
     /// The area under the curve: the chance that a random positive row scores above a random negative one.
     pub fn auc(&self) -> f64 {
-        let twice: usize = self.steps.windows(2).map(|pair| (pair[1].1 - pair[0].1) * (pair[1].2 + pair[0].2)).sum();
-        twice as f64 / 2.0 / (self.totals().0 * self.totals().1) as f64
+        let twice: f64 = self.steps.windows(2).map(|pair| (pair[1].1 - pair[0].1) * (pair[1].2 + pair[0].2)).sum();
+        twice / 2.0 / (self.totals().0 * self.totals().1)
     }
 
     /// One row per `threshold`, with its `false_positive_rate` and `true_positive_rate`.
@@ -131,6 +134,11 @@ impl Calibration {
     }
 }
 
+/// How many cases each row stands for.
+fn cases(sample: &Sample) -> Vec<f64> {
+    sample.weights().map_or_else(|| vec![1.0; sample.len()], Into::into)
+}
+
 impl LogisticFit {
     /// The mean of −ln(the probability given to the actual class), on `frame`.
     #[track_caller]
@@ -143,19 +151,27 @@ impl LogisticFit {
     pub fn confusion_matrix(&self, frame: &DataFrame) -> Result<ConfusionMatrix> {
         let (sample, classes) = (self.parts.equation.judged(frame)?, self.classes());
         let mut counts = vec![vec![0; classes.len()]; classes.len()];
-        for (&actual, predicted) in sample.targets().iter().zip(self.choices(&self.parts.equation.outputs(&sample))?) {
-            predicted.into_iter().for_each(|predicted| counts[actual as usize][predicted] += 1);
+        let predictions = self.choices(&self.parts.equation.outputs(&sample))?;
+        for ((&actual, predicted), cases) in sample.targets().iter().zip(predictions).zip(cases(&sample)) {
+            if cases.fract() != 0.0 {
+                fail!(
+                    "A confusion matrix counts cases, and a row weighs {cases}. Drop the weights' column to count each row once."
+                );
+            }
+            predicted.into_iter().for_each(|predicted| counts[actual as usize][predicted] += cases as usize);
         }
         Ok(ConfusionMatrix { classes, counts })
     }
 
-    /// Each complete row's probability of the positive class, and whether it is of that class.
+    /// Each complete row's probability of the positive class, and how many negative and positive cases it stands for.
     #[track_caller]
-    fn scored(&self, frame: &DataFrame, what: &str) -> Result<Vec<(f64, bool)>> {
+    fn scored(&self, frame: &DataFrame, what: &str) -> Result<Vec<(f64, f64, f64)>> {
         self.require_two_classes(what)?;
         let sample = self.parts.equation.judged(frame)?;
         let chances = self.parts.equation.outputs(&sample).into_iter().skip(1).step_by(2);
-        Ok(chances.zip(sample.targets().iter().map(|&class| class == 1.0)).collect())
+        let targets = sample.targets();
+        let rows = chances.zip(targets.iter()).zip(cases(&sample));
+        Ok(rows.map(|((chance, class), cases)| (chance, cases * (1.0 - class), cases * class)).collect())
     }
 
     /// The ROC curve on `frame`, which also gives the area under it.
@@ -163,14 +179,12 @@ impl LogisticFit {
     pub fn roc(&self, frame: &DataFrame) -> Result<Roc> {
         let mut rows = self.scored(frame, "A ROC curve")?;
         rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let mut steps = vec![(f64::INFINITY, 0, 0)];
+        let mut steps = vec![(f64::INFINITY, 0.0, 0.0)];
         for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-            let (right, (_, wrong_before, right_before)) =
-                (tied.iter().filter(|row| row.1).count(), steps[steps.len() - 1]);
-            steps.push((tied[0].0, wrong_before + tied.len() - right, right_before + right));
+            steps.push(tied.iter().fold(steps[steps.len() - 1], |sum, row| (row.0, sum.1 + row.1, sum.2 + row.2)));
         }
         let roc = Roc { classes: self.classes(), steps };
-        if let (0, _) | (_, 0) = roc.totals() {
+        if let (0.0, _) | (_, 0.0) = roc.totals() {
             fail!("A ROC curve needs rows of both classes, and these are all of one. Split with `stratified_split`.");
         }
         Ok(roc)
@@ -182,15 +196,15 @@ impl LogisticFit {
         if !(1..=1000).contains(&bins) {
             fail!("Calibration takes from 1 to 1,000 bins, not {bins}. Ten is usual.");
         }
-        let mut sums = vec![(0.0, 0.0, 0); bins];
-        for (chance, positive) in self.scored(frame, "Calibration")? {
+        let mut sums = vec![(0.0, 0.0, 0.0); bins];
+        for (chance, negative, positive) in self.scored(frame, "Calibration")? {
             let sum = &mut sums[((chance * bins as f64).ceil() as usize).clamp(1, bins) - 1];
-            *sum = (sum.0 + chance, sum.1 + f64::from(positive), sum.2 + 1);
+            *sum = (sum.0 + chance * (negative + positive), sum.1 + positive, sum.2 + negative + positive);
         }
-        let filled = sums.into_iter().filter(|sum| sum.2 > 0);
+        let filled = sums.into_iter().filter(|sum| sum.2 > 0.0);
         Ok(Calibration {
             bins: filled
-                .map(|(chances, positives, rows)| (chances / rows as f64, positives / rows as f64, rows))
+                .map(|(chances, positives, rows)| (chances / rows, positives / rows, rows.round() as usize))
                 .collect(),
         })
     }

@@ -24,6 +24,11 @@ pub fn compare(fits: &[&dyn Fit]) -> DataFrame {
             "These fits differ in their rows, targets or weights, so their R², AIC and BIC cannot be compared.";
         Warning::new("incomparable", message.to_owned()).raise();
     }
+    let is_uncentred = |fit: &&dyn Fitted| !fit.equation().design().intercept && fit.statistic("r_squared").is_ok();
+    if fits.iter().any(is_uncentred) && !fits.iter().all(is_uncentred) {
+        let message = "Without an intercept, R² measures against 0 and not the mean. Compare these fits by AIC.";
+        Warning::new("uncentred", message.to_owned()).raise();
+    }
     statistics(&fits)
 }
 
@@ -35,6 +40,11 @@ pub fn compare_nested(fits: &[&dyn Fit]) -> Result<DataFrame> {
     fits.windows(2).try_for_each(|pair| check_nested(pair[0], pair[1]))?;
     let sample = &largest.equation().sample;
     let freedom = largest.uncertainty()?.freedom;
+    if largest.facts().iter().any(|fact| fact.1.contains("HC3")) {
+        fail!(
+            "The F test assumes equal variances, and `robust_errors` does not. Fit without it, or read each term's p-value."
+        );
+    }
     let loss = |fit: &&dyn Fitted| match freedom {
         Some(_) => Ok(fit.statistic("mse")? * sample.total_weight()),
         None => fit.statistic("deviance"),

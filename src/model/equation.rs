@@ -137,7 +137,7 @@ impl Equation {
     /// The complete rows of `frame`, with a warning if there are others.
     #[track_caller]
     pub(super) fn judged(&self, frame: &DataFrame) -> Result<Sample> {
-        let sample = Sample::for_judging(&self.sample.design, frame)?;
+        let sample = self.sample.for_judging(frame)?;
         Warning::raise_all(&sample.warnings);
         Ok(sample)
     }

@@ -113,3 +113,13 @@ fn scaling_is_learned_inside_each_fold() -> Result<()> {
     assert_close(&model.ridge_cv(&data, [0.5], 12, 1)?.frame().values("validation")?, &[by_hand], 1e-10);
     Ok(())
 }
+
+#[test]
+fn a_classifier_is_judged_on_its_counts_as_on_repeated_rows() -> Result<()> {
+    let counted = df!("x" => [1, 1, 2, 2, 3, 3], "y" => [0, 1, 0, 1, 0, 1], "n" => [90, 10, 50, 50, 10, 90])?;
+    let fit = Logistic::new("y ~ x").weights("n").fit(&counted)?;
+    assert!((fit.roc(&counted)?.auc() - 0.8556).abs() < 1e-4 && (fit.log_loss(&counted)? - 0.4478).abs() < 1e-4);
+    assert_eq!(fit.calibration(&counted, 3)?.frame().values("observed")?, [0.1, 0.5, 0.9]);
+    assert_eq!(fit.confusion_matrix(&counted)?.counts.concat().iter().sum::<usize>(), 300);
+    Ok(())
+}

@@ -175,3 +175,60 @@ fn a_download_is_whole_or_an_error() -> Result<()> {
     assert!(missing.contains("404") && !missing.contains("secret"), "{missing}");
     Ok(())
 }
+
+#[test]
+fn no_row_of_data_is_taken_for_a_title_and_no_total_for_data() -> Result<()> {
+    assert_eq!(read("x,y,,,,\n1,2,,,,\n3,4,,mean,sd,n\n5,6,,4,2,4\n7,8,,,,\n")?.values("x")?, [1.0, 3.0, 5.0, 7.0]);
+    for text in [
+        "name,score,\nAnn,absent,ill\nBob,3,\nCy,4,\n",
+        ",name,score\nr1,Ann,absent\nr2,Bob,3\nr3,Cy,4\n",
+        "name,score\n\nAnn,absent\nBob,3\nCy,4\n",
+        "Marks, spring 2024\nname,score\nAnn,1\nBob,3\nCy,4\n",
+        "score,name\n1, \"Ann\"\n3,Bob\n4,Cy\n",
+        "name,score\nAnn,1\nBob,3\nCy,4\nTotal,8\n",
+    ] {
+        assert_eq!(texts(&read(text)?, "name"), ["Ann", "Bob", "Cy"], "{text}");
+    }
+    assert_eq!(read("firm,sales\nShell,1\nEni,2\nTotal,7\n")?.height(), 3);
+    assert_says(read("5.1,3.5,setosa\n4.9,3.0,setosa\n"), &[".header(false)"]);
+    assert_says(read("name,note,score\nAnn,\"good,1\nBob,ok,2\nCy,\"bad,3\nDi,ok,4\n"), &["line 2"]);
+    Ok(())
+}
+
+#[test]
+fn numbers_among_words_follow_the_files_decimal_mark() -> Result<()> {
+    let rents = "rent;mark\n1.200;1,5\n950;2,5\nk.A.;3,0\n1.450;2,0\n";
+    for table in [read(rents)?.as_numbers("rent")?, read_with(rents, |reader| reader.numbers("rent"))?] {
+        assert_eq!(table.drop_missing()?.values("rent")?, [1200.0, 950.0, 1450.0]);
+    }
+    assert_eq!(read("a,b\n1.200,1\nodd,2\n1.450,3\n")?.as_numbers("a")?.values("a")?[0], 1.2);
+    assert_says(read("income,choices\n\"45,000\",\"1,2\"\n\"52,500\",3\n"), &["`45,000`", ".decimal("]);
+    assert_eq!(read_with("a\n-99.0\n1.5-\n", |reader| reader.missing("-99"))?.drop_missing()?.values("a")?, [-1.5]);
+    Ok(())
+}
+
+#[test]
+fn a_workbooks_numbers_keep_their_values_beside_text() -> Result<()> {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["a", "b"]).unwrap().write_row(1, 0, [1.234, 1.5]).unwrap();
+    sheet.write_row(2, 0, ["2,5", "none given"]).unwrap().write_row(3, 0, [-99.9, 10.25]).unwrap();
+    let bytes = workbook.save_to_buffer().unwrap();
+    let table = read(&bytes)?;
+    assert_eq!(table.values("a")?, [1.234, 2.5, -99.9]);
+    assert_eq!(texts(&table, "b"), ["1.5", "none given", "10.25"]);
+    let table = read_with(&bytes, |reader| reader.decimal(',').missing("-99.9"))?;
+    assert_eq!(table.drop_missing()?.values("a")?, [1.234, 2.5]);
+    Ok(())
+}
+
+#[test]
+fn short_years_and_damaged_columns_are_not_guessed_at() -> Result<()> {
+    assert_eq!(texts(&read("born,x\n3/14/65,1\n3/15/24,2\n")?, "born"), ["1965-03-14", "2024-03-15"]);
+    assert_says(read("day,x\n24-03-14,1\n24-03-15,2\n"), &["year first"]);
+    let rows: String = (1..=20).map(|n| format!("{n},2020-01-{n:02},{n}\n{n},2020-02-{n:02},<5\n")).collect();
+    let table = read(format!("y,day,dose\n{rows}1,unknown,<5\n"))?;
+    assert_says(Linear::new("y ~ day").fit(&table), &["`unknown` in row 40"]);
+    assert_says(Linear::new("y ~ dose").fit(&table), &["`<5` in row 1"]);
+    Ok(())
+}

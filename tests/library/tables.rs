@@ -40,8 +40,8 @@ fn seeds_give_the_same_draws_everywhere() -> Result<()> {
     let (train, test) = data.train_test_split(0.2, 42)?;
     assert_eq!((train.height(), test.height()), (124, 31));
     assert_eq!(test.values("rank")?[..4], [5.0, 10.0, 11.0, 13.0]);
-    assert_eq!(data.random_rows(3, 1)?.values("rank")?, [0.0]);
-    assert_eq!(Random::new(7).normal(2, 0, 1)?, [0.0]);
+    assert_eq!(data.random_rows(3, 1)?.values("rank")?, [85.0, 62.0, 153.0]);
+    assert_eq!(Random::new(7).normal(2, 0, 1)?, [-0.7753719332177971, -1.3834217200084091]);
     Ok(())
 }
 
@@ -96,5 +96,22 @@ fn mistakes_say_what_to_do() -> Result<()> {
     assert_says(data.random_rows(200, 1), &["155 rows"]);
     assert_says(data.with_values("z", [1.0]), &["155 rows", "1 value"]);
     assert_says(data.join_on(&data.vstack(&data)?, "country"), &["several rows"]);
+    Ok(())
+}
+
+#[test]
+fn expressions_mean_what_a_newcomer_expects() -> Result<()> {
+    let days = [2020, 2021, 2022].map(|year| chrono::NaiveDate::from_ymd_opt(year, 6, 1).unwrap());
+    let table = df!("a" => [0, 4, 100_000], "f" => [f64::NAN, 2.0, 4.0], "s" => ["100", "x", "9"], "day" => days)?;
+    assert_eq!(table.keep_rows((col("a") / col("a")).gt(0))?.height(), 2);
+    assert_eq!(table.keep_rows(col("f").is_nan())?.height(), 1);
+    assert_eq!(table.derive("c", col("f") - col("f").mean())?.values("c")?[1..], [-1.0, 1.0]);
+    for power in [col("a").pow(4), col("a") * col("a") * col("a") * col("a")] {
+        assert_eq!(table.derive("c", power)?.values("c")?[2], 1e20);
+    }
+    assert_says(table.derive("c", col("s") + col("s")), &["`x` in row 1"]);
+    assert_eq!(crate::texts(&table.sort_by("s")?, "s"), ["9", "100", "x"]);
+    assert_says(table.keep_rows(col("day").gt(2021)), &["holds dates"]);
+    assert_eq!(table.keep_rows(col("day").gt(lit("2021-01-01")))?.height(), 2);
     Ok(())
 }

@@ -45,6 +45,8 @@ pub(super) fn parse(cell: &str, day_first: bool) -> Option<(i64, bool)> {
     let pointed = if cell.len() >= 8 { POINTED } else { &[] };
     [PLAIN, ordered, pointed].into_iter().flatten().find_map(|format| {
         let (date, rest) = NaiveDate::parse_and_remainder(cell, format).ok().filter(|(date, _)| plausible(date))?;
+        // Two digits mean 1950 to 2049, as in Windows.
+        let date = if format.contains("%y") && date.year() >= 2050 { date.with_year(date.year() - 100)? } else { date };
         if rest.is_empty() {
             return Some((micros(date.into()), false));
         }
@@ -54,6 +56,10 @@ pub(super) fn parse(cell: &str, day_first: bool) -> Option<(i64, bool)> {
     })
 }
 
-pub(super) fn is_date(cell: &str) -> bool {
+pub(super) fn may_be_year_first(cell: &str) -> bool {
+    cell.len() == 8 && NaiveDate::parse_from_str(cell, "%y-%m-%d").is_ok()
+}
+
+pub(in crate::data) fn is_date(cell: &str) -> bool {
     parse(cell, true).or_else(|| parse(cell, false)).is_some()
 }

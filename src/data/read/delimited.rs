@@ -22,6 +22,17 @@ fn reader<R: Read>(source: R, separator: u8) -> csv::Reader<R> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
 }
 
+/// The csv crate takes quotation marks after a space for part of the cell.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix(" \"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+}
+
+/// Whether a cell of several lines is not quoted as a whole in `source`. Two stray marks swallow the rows between them.
+fn has_stray_quotes(record: &csv::StringRecord, source: &str) -> bool {
+    let is_quoted = |cell: &str| source.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+    record.iter().any(|cell| cell.contains('\n') && !is_quoted(cell) && !is_quoted(cell.trim_end()))
+}
+
 /// How many lines end in `text`, with any of the three line endings.
 fn line_ends(text: &str) -> usize {
     let bytes = text.as_bytes();
@@ -42,7 +53,8 @@ fn top_rows(whole: &str, start: usize, separator: u8) -> (Vec<Row>, Vec<usize>) 
     let rows = records.filter(|record| record.iter().any(|cell| !trim(cell).is_empty())).map(|record| {
         let at = start + record_start(text, &record);
         line += line_ends(&whole[std::mem::replace(&mut counted_to, at)..at]);
-        (Row { line, cells: record.iter().map(|cell| trim(cell).to_owned()).collect() }, at)
+        let spaced = record.len() > 1 && record.iter().skip(1).all(|cell| cell.starts_with(' '));
+        (Row { line, cells: record.iter().map(|cell| trim(unquoted(cell)).to_owned()).collect(), spaced }, at)
     });
     rows.take(TOP_ROWS).unzip()
 }
@@ -119,9 +131,11 @@ impl Layout<'_> {
         let mut piece = Piece::new(self.names.len());
         while piece.rows < self.max_rows && reader.read_record(&mut record).unwrap_or(false) {
             let at = || from + record_start(text, &record);
+            let spans_lines = record.position().is_some_and(|start| reader.position().line() > start.line() + 1);
+            let source = || &self.text[at()..to.min(from + reader.position().byte() as usize)];
             if record.as_slice() == &END[1..] {
                 break;
-            } else if record.as_slice().ends_with(END) {
+            } else if record.as_slice().ends_with(END) || (spans_lines && has_stray_quotes(&record, source())) {
                 return Err(Fault::Unclosed { at: at() });
             } else if holds_no_data(record.iter(), self.repeat) {
                 continue;
@@ -131,7 +145,7 @@ impl Layout<'_> {
             if record.len() < self.least_fields || overflows {
                 return Err(Fault::Ragged { at: at(), fields: record.len() });
             }
-            piece.push(record.iter());
+            piece.push(record.iter().map(unquoted));
         }
         Ok(piece)
     }
@@ -206,5 +220,5 @@ pub(super) fn read(text: &str, options: &TableReader) -> Result<Grid> {
     }
     let pieces =
         layout.pieces(starts.get(first_row).copied().unwrap_or(text.len())).map_err(|fault| layout.explain(fault))?;
-    Ok(Grid { points_may_group: separator == b';', ..Grid::new(names, pieces)? })
+    Ok(Grid { separator: Some(separator), ..Grid::new(names, pieces)? })
 }

@@ -16,6 +16,11 @@ impl Cells {
         self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
     }
 
+    pub(super) fn last(&self) -> &str {
+        let end = |back: usize| self.ends.len().checked_sub(back).map_or(0, |place| self.ends[place] as usize);
+        &self.text[end(2)..end(1)]
+    }
+
     fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
         self.ends.push(self.text.len() as u32);
@@ -47,6 +52,12 @@ impl Piece {
         self.columns.iter_mut().for_each(|column| column.push(trim(cells.next().unwrap_or_default())));
         self.rows += 1;
     }
+
+    /// Takes off the last row. No more may be added.
+    pub(super) fn pop(&mut self) {
+        self.rows -= 1;
+        self.columns.iter_mut().for_each(|column| column.ends.truncate(self.rows));
+    }
 }
 
 /// What a file says of a column's type, beyond how its cells look.
@@ -61,14 +72,14 @@ pub(super) struct Grid {
     pub(super) names: Vec<String>,
     pub(super) pieces: Vec<Piece>,
     pub(super) declared: Vec<(usize, Declared)>,
-    /// Whether `1.234` may be a whole number, as it may in a file separated by semicolons.
-    pub(super) points_may_group: bool,
+    /// A hint at the decimal mark: between semicolons, `1.234` may be a whole number.
+    pub(super) separator: Option<u8>,
 }
 
 impl Grid {
     pub(super) fn new(names: Vec<String>, pieces: Vec<Piece>) -> Result<Self> {
         check_size(pieces.iter().map(|piece| piece.rows).sum(), names.len())?;
-        Ok(Self { names, pieces, declared: Vec::new(), points_may_group: false })
+        Ok(Self { names, pieces, declared: Vec::new(), separator: None })
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) struct Row {
     /// Counted from 1.
     pub(super) line: usize,
     pub(super) cells: Vec<String>,
+    /// Whether a space follows each separator, as it does in a sentence.
+    pub(super) spaced: bool,
 }
 
 impl Row {
@@ -45,7 +47,7 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Vec<String>, u
     check_size(1, first.cells.len())?;
     match options.header {
         Some(false) => Ok((vec![String::new(); first.cells.len()], start)),
-        None if first.filled().all(|cell| is_value(cell)) => fail!(
+        None if is_data(first, &top[start + 1..]) => fail!(
             "Line {} holds values ({}) where column names should be. Use `TableReader::new(…).header(false).read()` \
              if the file has no header, or `.header(true)` if these are the names.",
             first.line,
@@ -61,6 +63,22 @@ pub(super) fn repeat_of<'a>(names: &'a [String], top: &[Row]) -> &'a [String] {
     if names.len() > 1 && top.iter().any(Row::has_values) { names } else { &[] }
 }
 
+/// Whether `row` has values, and its only words are categories that come again in their columns.
+fn is_data(row: &Row, below: &[Row]) -> bool {
+    let recurs = |column: usize| {
+        below.iter().any(|other| other.cells != row.cells && other.cells.get(column) == Some(&row.cells[column]))
+    };
+    row.has_values()
+        && row.cells.iter().enumerate().all(|(column, cell)| cell.is_empty() || is_value(cell) || recurs(column))
+}
+
+/// How many cells most rows fill. Notes beside a table make a few rows fuller.
+fn usual_width(rows: &[Row]) -> usize {
+    let mut widths: Vec<_> = rows.iter().map(|row| row.filled().count()).collect();
+    widths.sort_unstable();
+    widths.get(widths.len().saturating_sub(1) / 2).copied().unwrap_or(0)
+}
+
 fn is_title(top: &[Row], index: usize) -> bool {
     let (row, below) = (&top[index], &top[index + 1..]);
     let filled = row.filled().count();
@@ -68,21 +86,16 @@ fn is_title(top: &[Row], index: usize) -> bool {
     let fullest = below.iter().position(|row| row.filled().count() * 2 > widest).unwrap_or(0);
     let (next, data) = (&below[fullest], &below[fullest + 1..]);
     let names_follow = next.is_all_names() && data.iter().any(Row::has_values);
-    if row.cells[0].starts_with("# ") && (names_follow || row.cells.len() != next.cells.len()) {
+    let is_prose = row.cells[0].starts_with("# ") || (row.spaced && !next.spaced);
+    if (is_prose && names_follow) || (row.cells[0].starts_with("# ") && row.cells.len() != next.cells.len()) {
         return true;
     }
-    if filled >= widest {
-        // As full as the table, so only a gap above a better header gives it away.
-        return names_follow
-            && fullest == 0
-            && next.line > row.line + 1 + row.cells.concat().matches('\n').count()
-            && data[0].line == next.line + 1
-            && data[0].has_values();
-    }
     // pandas and R leave the first name empty, above the row labels.
-    let labels_rows = filled + 1 == widest && row.cells[0].is_empty() && !names_follow;
-    let sparse = filled * 2 <= widest && !labels_rows;
+    let labels_rows = filled + 1 == widest && row.cells[0].is_empty() && (filled > 1 || !names_follow);
     // A wide header may leave many names empty, but then data follows it, not names.
-    (sparse && (filled == 1 || !next.has_values() || next.filled().count() > filled * 2))
-        || (names_follow && next.filled().count() > filled)
+    let sparse =
+        filled * 2 <= usual_width(below) && (filled == 1 || !next.has_values() || next.filled().count() > filled * 2);
+    let under_header = data.split(|row| row.filled().count() == 1).next().unwrap_or_default();
+    let narrower = filled < next.filled().count() && (filled == 1 || filled < usual_width(under_header));
+    !labels_rows && (sparse || (names_follow && narrower))
 }

@@ -1,12 +1,13 @@
 //! Reading tables as people really save them: bytes, then a grid of text, then typed columns.
 
-mod date;
+pub(super) mod date;
 mod delimited;
 mod grid;
 pub(super) mod guard;
 mod header;
 pub(super) mod number;
 mod source;
+mod totals;
 pub(super) mod typing;
 pub(super) mod workbook;
 
@@ -101,7 +102,7 @@ impl TableReader {
         Self { header: Some(header), ..self }
     }
 
-    /// Reads only the first `count` rows of data, which leaves out totals and notes below them.
+    /// Reads only the first `count` rows of data, which leaves out notes below them.
     pub fn max_rows(self, count: usize) -> Self {
         Self { max_rows: Some(count), ..self }
     }
@@ -139,12 +140,15 @@ impl TableReader {
 
     /// The content decides the format, since names mislead: many an `.xls` is text with tabs.
     pub(super) fn parse(&self, bytes: &[u8]) -> Result<DataFrame> {
-        let grid = match bytes {
+        let mut grid = match bytes {
             [b'P', b'A', b'R', b'1', ..] => return self.parquet(bytes),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => workbook::read(bytes, self)?,
             _ if self.sheet.is_some() => fail!("It is not a workbook, so it has no sheets. Leave out `.sheet(…)`."),
             _ => delimited::read(&source::decode(bytes, self.encoding.as_deref())?, self)?,
         };
+        if self.max_rows.is_none() {
+            totals::leave_out(&mut grid);
+        }
         typing::to_frame(&grid, self)
     }
 

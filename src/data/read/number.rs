@@ -7,9 +7,18 @@ use crate::error::fail;
 
 const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 
+/// Follows a number that a workbook stores as one. It is an exponent that nobody types, so the number is read alike
+/// under either decimal mark, and can be spelled plainly again in a column of text.
+pub(super) const STORED: &str = "e+0000000";
+
+pub(super) fn plainly(cell: &str) -> &str {
+    cell.strip_suffix(STORED).unwrap_or(cell)
+}
+
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
-    if mark == '.'
+    // A number with an exponent has no thousands separators.
+    if (mark == '.' || cell.contains(['e', 'E']))
         && let Ok(number) = fast_float2::parse(cell)
     {
         return Some(number);
@@ -20,7 +29,9 @@ pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
             None => (false, text.strip_prefix('+').unwrap_or(text)),
         }
     }
+    // Accountants' spellings of a negative number.
     let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let bracketed = bracketed.or_else(|| cell.strip_suffix('-').filter(|rest| rest.contains(mark)));
     let (minus, rest) = bracketed.map_or_else(|| signed(cell), |rest| (true, rest));
     let (inner_minus, rest) = signed(rest.trim_matches(CURRENCIES).trim());
     let (per_cent, rest) = rest.strip_suffix('%').map_or((false, rest), |rest| (true, rest.trim_end()));
@@ -52,30 +63,32 @@ pub(in crate::data) fn parse_loosely(cell: &str) -> Option<f64> {
     parse(cell.trim(), '.').or_else(|| parse(cell.trim(), ','))
 }
 
-/// The decimal mark that reads more of `cells`, or `None` if the marks disagree on a cell and nothing decides.
-pub(super) fn likelier_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Option<char> {
-    let (mut points, mut commas, mut has_comma) = (0, 0, false);
+/// The decimal mark that reads more of `cells`. If neither does, the error is a cell on which they disagree.
+pub(super) fn likelier_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<char, &'a str> {
+    let (mut points, mut commas, mut disputed) = (0, 0, None);
     for cell in cells {
-        let (point, comma) = (parse(cell, '.').is_some(), parse(cell, ',').is_some());
-        points += usize::from(point);
-        commas += usize::from(comma);
-        has_comma |= comma && cell.contains(',');
+        let (point, comma) = (parse(cell, '.'), parse(cell, ','));
+        points += usize::from(point.is_some());
+        commas += usize::from(comma.is_some());
+        if comma.is_some() && comma != point && (disputed.is_none() || cell.contains(',')) {
+            disputed = Some(cell);
+        }
     }
-    match points.cmp(&commas) {
-        std::cmp::Ordering::Less => Some(','),
-        std::cmp::Ordering::Equal if has_comma => None,
-        _ => Some('.'),
+    match disputed {
+        Some(cell) if points == commas => Err(cell),
+        _ => Ok(if points < commas { ',' } else { '.' }),
     }
 }
 
-/// A text column as numbers, with NaN for the cells that are not.
+/// A text column as numbers, with NaN for the cells that are not. Reading has taken out points that group thousands.
 pub(in crate::data) fn text_as_numbers(text: &StringChunked) -> Result<Vec<f64>> {
-    let Some(mark) = likelier_mark(text.iter().flatten().map(str::trim)) else {
-        fail!(
+    let mark = match likelier_mark(text.iter().flatten().map(str::trim)) {
+        Err(cell) if cell.contains(',') => fail!(
             "The commas in column `{0}` could be decimal marks or could separate thousands. Read the file with \
              `TableReader::new(…).numbers({0:?}).decimal(',')`, or `.decimal('.')` for thousands.",
             text.name().as_str()
-        )
+        ),
+        mark => mark.unwrap_or('.'),
     };
     Ok(text.iter().map(|cell| cell.and_then(|cell| parse(cell.trim(), mark)).unwrap_or(f64::NAN)).collect())
 }

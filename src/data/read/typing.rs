@@ -4,7 +4,7 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::grid::{Cells, Declared, Grid};
-use super::{TableReader, date, guard, number};
+use super::{TableReader, date, guard, number, totals};
 use crate::Result;
 use crate::data::column;
 use crate::error::{fail, suggestion};
@@ -36,6 +36,7 @@ pub(in crate::data) fn looks_typed(cell: &str) -> bool {
         || boolean(cell).is_some()
         || number::parse_loosely(cell).is_some()
         || date::is_date(cell)
+        || totals::is_label(cell)
 }
 
 /// A code, not a quantity: it has a leading zero, or more digits than a number can hold.
@@ -72,7 +73,10 @@ impl TextColumn<'_> {
     }
 
     fn is_declared_missing(&self, cell: &str) -> bool {
-        cell.is_empty() || self.options.missing.iter().any(|marker| marker == cell)
+        let same_number =
+            |marker| number::parse_loosely(marker).is_some_and(|code| number::parse_loosely(cell) == Some(code));
+        cell.is_empty()
+            || self.options.missing.iter().any(|marker| marker == cell || (!is_code(cell) && same_number(marker)))
     }
 
     /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing.
@@ -110,7 +114,7 @@ impl TextColumn<'_> {
             let values = cells.iter().map(|cell| {
                 match self.is_declared_missing(cell) || (is_missing(cell) && (cell == "#N/A" || !(exact || codes))) {
                     true => None,
-                    false => Some(guard::guarded(cell).unwrap_or(cell)),
+                    false => Some(guard::guarded(cell).unwrap_or(number::plainly(cell))),
                 }
             });
             StringChunked::from_iter_options(PlSmallStr::EMPTY, values)
@@ -193,26 +197,58 @@ impl TextColumn<'_> {
                 plain(series.cast(&DataType::Float64).unwrap_or(series))
             }
             (Some(reading), _) => reading,
-            (None, _) => plain(self.text(false)),
+            (None, _) => self.text_with_numbers(),
         }
     }
 
-    fn forced_numbers(&self, name: &str) -> Result<Series> {
-        let values = match self.options.decimal {
-            Some(mark) => self
-                .text(false)
-                .str()?
-                .iter()
-                .map(|cell| cell.and_then(|cell| number::parse(cell, mark)).unwrap_or(f64::NAN))
-                .collect(),
-            None => number::text_as_numbers(self.text(false).with_name(name.into()).str()?)?,
-        };
-        Ok(column::from_numbers(name, values).take_materialized_series())
+    /// Reads a column of numbers and words by the decimal mark that is chosen or that its cells show, or else by both.
+    fn by_mark(&self, read: impl Fn(char) -> Series) -> Reading {
+        match self.options.decimal.map_or_else(|| number::likelier_mark(self.cells()), Ok) {
+            Ok(mark) => Reading::Settled(read(mark), None),
+            Err(example) => Reading::Either {
+                readings: ['.', ','].map(|mark| (Convention::Decimal(mark), read(mark))),
+                example: example.to_owned(),
+            },
+        }
+    }
+
+    /// Text. Where it is mostly numbers such as `1.200`, a point that groups thousands is taken out, since
+    /// `as_numbers` will know nothing of the file.
+    fn text_with_numbers(&self) -> Reading {
+        let text = self.text(false);
+        let is_grouped =
+            |cell: &str| cell.contains('.') && !cell.contains([',', 'e', 'E']) && number::parse(cell, ',').is_some();
+        if column::mostly_numbers(&text).is_none() || !self.cells().any(is_grouped) {
+            return Reading::Settled(text, None);
+        }
+        self.by_mark(|mark| match text.try_str().filter(|_| mark == ',') {
+            Some(cells) => {
+                let ungrouped = |cell: &str| if is_grouped(cell) { cell.replace('.', "") } else { cell.to_owned() };
+                cells.iter().map(|cell| cell.map(ungrouped)).collect::<StringChunked>().into_series()
+            }
+            None => text.clone(),
+        })
+    }
+
+    fn forced_numbers(&self) -> Reading {
+        self.by_mark(|mark| {
+            let value =
+                |cell| number::parse(cell, mark).filter(|_| !self.is_declared_missing(cell)).unwrap_or(f64::NAN);
+            column::from_numbers("", self.cells().map(value)).take_materialized_series()
+        })
+    }
+
+    /// A cell such as `24-03-14`, if all the column could as well have the year first.
+    fn year_first_example(&self) -> Option<&str> {
+        let mut dates = self.cells().filter(|cell| !is_missing(cell));
+        let example = dates.next().filter(|cell| date::may_be_year_first(cell) && date::is_date(cell))?;
+        dates.all(date::may_be_year_first).then_some(example)
     }
 }
 
 /// Chooses between two readings by what the file's other columns show, or says what the user must decide.
-fn settle(name: &str, reading: Reading, shown: &[Convention], points_may_group: bool) -> Result<Series> {
+fn settle(name: &str, reading: Reading, shown: &[Convention], separator: Option<u8>) -> Result<Series> {
+    let points_may_group = separator == Some(b';');
     let ([(first, first_series), (second, second_series)], example) = match reading {
         Reading::Settled(series, _) => return Ok(series),
         Reading::Either { readings, example } => (readings, example),
@@ -220,7 +256,8 @@ fn settle(name: &str, reading: Reading, shown: &[Convention], points_may_group: 
     match (shown.contains(&first), shown.contains(&second), first) {
         (true, false, _) => Ok(first_series),
         (false, true, Convention::DayFirst(_)) => Ok(second_series),
-        (false, true, _) if points_may_group || example.contains(',') => Ok(second_series),
+        // Between commas, a quoted `1,2` is as likely a list of answers as a number.
+        (false, true, _) if points_may_group || (example.contains(',') && separator != Some(b',')) => Ok(second_series),
         (_, false, Convention::Decimal(_)) if !points_may_group && !example.contains(',') => Ok(first_series),
         (.., Convention::Decimal(_)) => fail!(
             "In column `{name}`, `{example}` could be a whole number with a thousands separator, or have three decimals. \
@@ -244,7 +281,7 @@ pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> 
             Some(name) => name.to_owned(),
             None if name.is_empty() && cells.cells().all(str::is_empty) => continue,
             None if name.is_empty() => format!("column_{}", columns.len() + 1),
-            None => guard::tidy_name(name),
+            None => guard::tidy_name(number::plainly(name)),
         };
         let declared = grid.declared.iter().find(|declared| declared.0 == index).map(|declared| declared.1);
         let declared = options.text.contains(&name).then_some(Declared::Text).or(declared);
@@ -255,9 +292,19 @@ pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> 
     {
         fail!("There is no column `{unknown}`. {}", suggestion(unknown, "columns", names()));
     }
-    let read = |(name, cells, declared): &(String, TextColumn<'_>, _)| match options.numbers.contains(name) {
-        true => Ok(Reading::Settled(cells.forced_numbers(name)?, None)),
-        false => Ok(cells.infer(*declared)),
+    let read = |(name, cells, declared): &(String, TextColumn<'_>, Option<Declared>)| match options
+        .numbers
+        .contains(name)
+    {
+        true => Ok(cells.forced_numbers()),
+        false => match cells.year_first_example().filter(|_| options.day_first.is_none() && declared.is_none()) {
+            Some(example) => fail!(
+                "In column `{name}`, `{example}` could have the year first or last. If it is last, say \
+                 `TableReader::new(…).day_first(true).read()` or `.day_first(false)`. If it is first, save the years in \
+                 four digits, or keep the column as `.text({name:?})`."
+            ),
+            None => Ok(cells.infer(*declared)),
+        },
     };
     let readings = columns.par_iter().map(read).collect::<Result<Vec<_>>>()?;
     let shown = readings.iter().filter_map(|reading| match reading {
@@ -265,8 +312,8 @@ pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> 
         Reading::Either { .. } => None,
     });
     let shown: Vec<_> = shown.collect();
-    let typed = names().zip(readings).map(|(name, reading)| {
-        Ok(settle(name, reading, &shown, grid.points_may_group)?.with_name(name.into()).into_column())
-    });
+    let typed = names()
+        .zip(readings)
+        .map(|(name, reading)| Ok(settle(name, reading, &shown, grid.separator)?.with_name(name.into()).into_column()));
     Ok(column::frame(typed.collect::<Result<_>>()?))
 }

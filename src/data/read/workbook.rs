@@ -7,6 +7,7 @@ use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
 pub(in crate::data) use super::grid::Declared;
 use super::grid::{Grid, Piece, holds_no_data, trim};
 use super::header::{self, Row, TOP_ROWS};
+use super::number::STORED;
 use super::{TableReader, check_size, source};
 use crate::error::{fail, listed, suggestion};
 use crate::notice::checkpoint;
@@ -54,8 +55,11 @@ pub(super) fn read(bytes: &[u8], options: &TableReader) -> Result<Grid> {
             (filled[0].0 as usize + 1, row)
         })
     };
-    let top =
-        rows().take(TOP_ROWS).map(|(line, row)| Row { line, cells: row.into_iter().map(str::to_owned).collect() });
+    let top = rows().take(TOP_ROWS).map(|(line, row)| Row {
+        line,
+        cells: row.into_iter().map(str::to_owned).collect(),
+        spaced: false,
+    });
     let top: Vec<_> = top.collect();
     let (names, first_row) = header::find(&top, options)?;
     let repeat = header::repeat_of(&names, &top);
@@ -123,7 +127,7 @@ fn sheet_cells(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Vec<Cell>> {
 /// A cell in a spelling that the reading of text takes in one way only.
 fn cell_text(value: &Data) -> String {
     match value {
-        Data::Float(number) if number.fract() != 0.0 || number.abs() > 1e15 => format!("{number:e}"),
+        Data::Float(number) if number.fract() != 0.0 || number.abs() > 1e15 => format!("{number}{STORED}"),
         Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             let seconds = (time.as_f64() * 86_400.0).round() as i64;
             format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)

@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 
 use super::math::{self, Formula};
 use super::{Heading, Writer, highlight};
+use crate::Format;
 use crate::notebook::Cell;
 
 const OPTIONS: Options = Options::ENABLE_TABLES
@@ -38,6 +39,10 @@ fn without_math(source: &str) -> (String, Vec<Formula>) {
     }
     (text + &source[from..], formulas)
 }
+
+/// A stand-in with the punctuation that follows it. A browser would break the line between them.
+static PUNCTUATED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("\u{FDD0}[0-9]+\u{FDD1}[.,;:?!)]+").expect("a valid pattern"));
 
 fn substitute(text: &str, each: impl Fn(usize) -> Option<String>) -> String {
     STAND_IN
@@ -84,6 +89,10 @@ impl Writer<'_> {
     /// A link to another notebook of the course leads to what that is rendered as.
     fn address(&self, address: &str) -> String {
         let (path, fragment) = address.split_at(address.find('#').unwrap_or(address.len()));
+        // The browser would make a relative link point into the temporary folder that it prints from.
+        if matches!(self.format, Format::Pdf | Format::SlidesPdf) && !path.is_empty() && !path.contains(':') {
+            return "#".to_owned();
+        }
         let name = percent_encoding::percent_decode_str(path.trim_start_matches("./")).decode_utf8_lossy();
         let chapter = self.course.chapters.iter().find(|chapter| name.strip_suffix(".ipynb") == Some(&chapter.name));
         chapter.map_or_else(|| address.to_owned(), |chapter| chapter.link(self.format).href + fragment)
@@ -167,10 +176,9 @@ impl Writer<'_> {
             parts.last_mut().expect("it starts with one").1.push(event);
         }
         let finish = |(starts_slide, events)| {
-            (
-                starts_slide,
-                substitute(&self.embed_images(cell, &to_html(events)), |number| typeset.get(number).cloned()),
-            )
+            let html = self.embed_images(cell, &to_html(events));
+            let html = PUNCTUATED.replace_all(&html, "<span style='white-space:nowrap'>$0</span>");
+            (starts_slide, substitute(&html, |number| typeset.get(number).cloned()))
         };
         parts.into_iter().filter(|part| !part.1.is_empty()).map(finish).collect()
     }

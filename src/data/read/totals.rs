@@ -1,0 +1,31 @@
+//! A row of totals under a table, which would pass for one huge observation.
+
+use super::grid::{Cells, Declared, Grid};
+use super::number;
+use crate::notice::Warning;
+
+const LABELS: &[&str] = &["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
+
+pub(super) fn is_label(cell: &str) -> bool {
+    LABELS.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
+}
+
+/// Leaves out the last row if it is labelled as totals, and one of its numbers is the sum of its column.
+pub(super) fn leave_out(grid: &mut Grid) {
+    let Some(place) = grid.pieces.iter().rposition(|piece| piece.rows > 0) else { return };
+    let last: Vec<_> = grid.pieces[place].columns.iter().map(Cells::last).collect();
+    let Some(label) = last.iter().position(|cell| !cell.is_empty()) else { return };
+    let is_sum = |column: usize, mark: char| {
+        let cells = grid.pieces.iter().flat_map(|piece| piece.columns[column].iter());
+        let with_total: f64 = cells.filter_map(|cell| number::parse(cell, mark)).sum();
+        // The cells may have been rounded after they were added.
+        number::parse(last[column], mark).is_some_and(|total| (with_total - 2.0 * total).abs() < 0.005 * total.abs())
+    };
+    if is_label(last[label])
+        && !grid.declared.contains(&(label, Declared::Text))
+        && (0..last.len()).any(|column| is_sum(column, '.') || is_sum(column, ','))
+    {
+        Warning::new("totals", format!("Left out the last row, `{}`, which adds up the others.", last[label])).raise();
+        grid.pieces[place].pop();
+    }
+}

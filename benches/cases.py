@@ -139,6 +139,9 @@ LONG_FITS = [LEAST_SQUARES, RIDGE, LASSO, LOGISTIC]
 READERS = ["pd.read_csv('table.csv', parse_dates=['day'])", "pd.read_csv('table.csv', engine='pyarrow')"]
 TABLES = [
     Case("Read and describe a CSV", 'read_table("table.csv")?.describe()', [f"{read}.describe()" for read in READERS]),
+    Case(
+        "The same, beside pandas' default engine", 'read_table("table.csv")?.describe()', [f"{READERS[0]}.describe()"]
+    ),
     Case("Read Parquet", 'read_table("table.parquet")?', ["pd.read_parquet('table.parquet')"]),
     Case(
         "Read Excel (a twentieth of the rows)",

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use polars::prelude::*;
 use polars_io::csv::write::{CsvWriter, QuoteStyle};
-use polars_io::parquet::write::ParquetWriter;
+use polars_io::parquet::write::{ParquetCompression, ParquetWriter};
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
@@ -31,7 +31,10 @@ fn write_by_ending(frame: &DataFrame, path: &Path) -> Result<()> {
         "csv" => delimited(frame, b',', out),
         "tsv" => delimited(frame, b'\t', out),
         "xlsx" => Ok(out.write_all(&workbook(frame)?)?),
-        "parquet" => Ok(ParquetWriter::new(out).finish(&mut frame.clone()).map(drop)?),
+        "parquet" => Ok(ParquetWriter::new(out)
+            .with_compression(ParquetCompression::Snappy)
+            .finish(&mut frame.clone())
+            .map(drop)?),
         _ => fail!("End its name in .csv, .tsv, .xlsx or .parquet, to choose the format."),
     })
 }

@@ -250,7 +250,8 @@ impl Sample {
     }
 
     /// What `each` gives for every block, joined in the order of the rows.
-    pub(crate) fn collect<T: Send>(&self, basis: &Basis, each: impl Fn(Block<'_>) -> Vec<T> + Sync) -> Vec<T> {
-        self.fold(basis, Vec::new, |all, block| all.extend(each(block))).into_iter().flatten().collect()
+    pub(crate) fn collect<T: Send + Clone>(&self, basis: &Basis, each: impl Fn(Block<'_>) -> Vec<T> + Sync) -> Vec<T> {
+        let parts = self.fold(basis, Vec::new, |all, block| all.push(each(block)));
+        parts.into_iter().flatten().collect::<Vec<_>>().concat()
     }
 }

@@ -13,7 +13,7 @@ use super::{Equation, Fit, Model, Regression};
 use crate::data::Random;
 use crate::data::column::{self, from_counts, from_numbers};
 use crate::error::{fail, listed};
-use crate::formula::{Basis, Outcome, Sample};
+use crate::formula::{Basis, Block, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
 use crate::{Number, Result};
@@ -219,26 +219,34 @@ impl GradientDescent {
         path: &mut Path<'_>,
     ) {
         let width = theta.len();
-        let rows = sample.collect(basis, |block| {
-            block.all().row_iter().flat_map(|row| row.iter().copied().collect::<Vec<_>>()).collect()
-        });
+        // Shuffled rows are gathered a run at a time, since a copy of them all could be large.
+        let run = batch_size * 30_000_usize.div_ceil(batch_size);
+        let by_row = |block: Block<'_>| {
+            let all = block.all();
+            (0..all.nrows()).flat_map(|row| (0..=width).map(move |column| all[(row, column)])).collect()
+        };
         let mut order: Vec<_> = (0..sample.len()).collect();
         let (mut random, mut progress) = (Random::new(self.seed), Progress::start());
         let mut gradient = vec![0.0; width];
         for epoch in 1..=self.epochs {
             progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
             random.shuffle(&mut order);
-            let mut batches = order.chunks(batch_size);
-            while let Some(batch) = batches.next() {
-                gradient.fill(0.0);
-                for row in batch.iter().map(|row| &rows[row * (width + 1)..][..=width]) {
-                    let error = dense::dot(row, &theta) - row[width];
-                    gradient.iter_mut().zip(row).for_each(|(sum, value)| *sum += error * value);
-                }
-                let step = 2.0 * self.learning_rate / batch.len() as f64;
-                sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
-                if !path.record(&theta, epoch == self.epochs && batches.len() == 0) {
-                    return;
+            let mut left = sample.len();
+            for places in order.chunks(run) {
+                let rows = sample.subset(places.iter().copied()).collect(basis, by_row);
+                for batch in rows.chunks(batch_size * (width + 1)) {
+                    gradient.fill(0.0);
+                    for row in batch.chunks(width + 1) {
+                        let error = dense::dot(row, &theta) - row[width];
+                        gradient.iter_mut().zip(row).for_each(|(sum, value)| *sum += error * value);
+                    }
+                    let count = batch.len() / (width + 1);
+                    let step = 2.0 * self.learning_rate / count as f64;
+                    sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
+                    left -= count;
+                    if !path.record(&theta, epoch == self.epochs && left == 0) {
+                        return;
+                    }
                 }
             }
         }

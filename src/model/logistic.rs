@@ -150,7 +150,10 @@ impl Logistic {
             penalty,
             units: shrinkage::penalty_units(&triangle, &basis, self.settings.standardize)[fitted].to_vec(),
         };
-        Ok((Arc::new(basis), problem))
+        let is_wide = design.intercept && warm_up.len() == sample.len() && 2 * problem.metric.nrows() < design.width();
+        let reducible =
+            is_wide && matches!(penalty, Penalty::Ridge(_)) && problem.units[1..].iter().all(|unit| unit.is_normal());
+        Ok((Arc::new(basis), if reducible { problem.within_rows() } else { problem }))
     }
 
     fn finish(&self, sample: &Sample, basis: &Arc<Basis>, mut parameters: Vec<f64>, problem: Problem) -> Parts {

@@ -123,3 +123,17 @@ fn a_classifier_is_judged_on_its_counts_as_on_repeated_rows() -> Result<()> {
     assert_eq!(fit.confusion_matrix(&counted)?.counts.concat().iter().sum::<usize>(), 300);
     Ok(())
 }
+
+#[test]
+fn a_wide_logistic_ridge_is_the_same_on_repeated_rows() -> Result<()> {
+    let mut random = Random::new(3);
+    let mut wide = df!("y" => [0, 1, 1, 0, 1, 0, 0, 1, 1, 1])?;
+    for column in 0..40 {
+        wide = wide.with_values(&format!("x{column}"), random.normal(10, column, column + 1)?)?;
+    }
+    let tall = (0..4).try_fold(wide.clone(), |tall, _| tall.vstack(&wide))?;
+    let model = Logistic::new("y ~ .").ridge(0.1);
+    let (few, many) = (model.fit(&wide)?.coefficients(), model.fit(&tall)?.coefficients());
+    assert!(few.iter().zip(&many).all(|(a, b)| (a - b).abs() < 1e-7), "{few:?} {many:?}");
+    Ok(())
+}

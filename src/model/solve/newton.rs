@@ -65,6 +65,24 @@ impl Problem {
         self.classes - usize::from(!self.symmetric)
     }
 
+    /// The same ridge problem with an intercept, in as many parameters as there are rows: its answer lies in their span.
+    pub(in crate::model) fn within_rows(self) -> Self {
+        let (rows, units) = (self.metric.nrows(), &self.units[1..]);
+        let span = Mat::from_fn(units.len(), rows, |term, row| self.metric[(row, term + 1)] / units[term])
+            .qr()
+            .compute_thin_Q();
+        let transform = Mat::from_fn(self.width(), rows + 1, |term, parameter| match (term, parameter) {
+            (0, _) | (_, 0) => f64::from(term == parameter),
+            _ => span[(term - 1, parameter - 1)] / units[term - 1],
+        });
+        Self {
+            metric: dense::product(self.metric.as_ref(), transform.as_ref()),
+            transform: Some(transform),
+            units: (0..=rows).map(|parameter| f64::from(parameter > 0)).collect(),
+            ..self
+        }
+    }
+
     fn as_matrix<'a>(&self, parameters: &'a [f64]) -> View<'a> {
         MatRef::from_column_major_slice(parameters, self.width(), self.scored())
     }

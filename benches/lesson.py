@@ -13,7 +13,7 @@ import nbformat
 from harness import BINARY, ROOT, duration, empty_cache, fitbook_kernel, median_of, run, rustc, seconds, table
 from kernels import STOCK_PRELUDE, Kernel, stock_kernel
 
-REPEATS = 5
+REPEATS = 3
 LECTURE = ROOT / "notebooks/1-happiness.ipynb"
 RUST = {cell.id: cell.source for cell in nbformat.read(LECTURE, 4).cells if cell.cell_type == "code"}
 PYTHON = dict(re.findall(r"(?ms)^# %% (\S+)\n(.*?)(?=^# %%|\Z)", (ROOT / "benches/happiness_twin.py").read_text()))

@@ -21,7 +21,8 @@ def test_the_happiness_lecture_shows_what_it_shows_on_our_kernel(stock):
         if cell.cell_type == "code":
             ran = stock.ok(cell.source, timeout=600)
             stored = [output.data for output in cell.outputs if "data" in output]
-            shown = [result["data"] for result in ran.of_kind("execute_result")]
+            # The stock kernel also shows the `()` of a cell that ends in a loop.
+            shown = [result["data"] for result in ran.of_kind("execute_result") if ran.value != "()"]
             assert [sorted(data) for data in shown] == [sorted(data) for data in stored], cell.id
             # That fit is perfect, so its table is rounding noise.
             if cell.id != "leak":

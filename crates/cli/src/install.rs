@@ -49,6 +49,14 @@ pub fn ensure_toolkit(home: &Home, pack: Option<&Path>) -> Result<bool> {
     Ok(true)
 }
 
+/// Makes the missing folders of a prefix readable by all, whatever the umask. Those that exist are left as they are.
+pub fn make_prefix(prefix: &Path) -> Result<()> {
+    let prefix = std::path::absolute(prefix)?;
+    let missing: Vec<_> = prefix.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(&prefix).with_context(|| format!("cannot make {}", prefix.display()))?;
+    Ok(missing.into_iter().try_for_each(platform::make_public)?)
+}
+
 fn remove(folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))?;

@@ -103,7 +103,10 @@ fn run(command: Command) -> Result<ExitCode> {
             return fitbook_render::render(&options, &home.settings()).map(code);
         }
         Command::Doctor { prefix } => return Ok(code(doctor::examine(&Home::new(prefix.as_deref())?))),
-        Command::Install { prefix, from, kernel_only } => install(&Home::new(prefix.as_deref())?, from, kernel_only)?,
+        Command::Install { prefix, from, kernel_only } => {
+            prefix.as_deref().map_or(Ok(()), install::make_prefix)?;
+            install(&Home::new(prefix.as_deref())?, from, kernel_only)?;
+        }
         Command::Pack { file } => install::pack(&Home::of_user()?, &file)?,
         Command::Uninstall { prefix } => install::uninstall(&Home::new(prefix.as_deref())?)?,
         Command::Kernel { connection_file } => fitbook_kernel::serve(&connection_file, &Home::of_user()?.settings())?,

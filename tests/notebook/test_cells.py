@@ -315,7 +315,7 @@ def test_a_value_without_clone_moves_for_good(kernel):
     kernel.ok("struct Token(i32); let a = Token(1);")
     kernel.ok("let b = a;")
     assert kernel.ok("b.0").value == "1"
-    assert "`a` was moved" in kernel.fails("a.0")
+    assert "`a` has no value: it was moved" in kernel.fails("a.0")
 
 
 @pytest.mark.parametrize(

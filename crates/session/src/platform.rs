@@ -111,6 +111,15 @@ pub fn replace_process(command: &mut Command) -> std::io::Result<ExitStatus> {
     }
 }
 
+/// Gives a program a second name.
+pub(crate) fn link(program: &Path, name: &Path) -> std::io::Result<()> {
+    cfg_select! {
+        unix => std::os::unix::fs::symlink(program, name),
+        // A symbolic link needs a privilege there, and a hard one cannot cross volumes.
+        _ => std::fs::hard_link(program, name).or_else(|_| std::fs::copy(program, name).map(drop)),
+    }
+}
+
 /// How a worker ended, in words.
 pub(crate) fn describe_exit(status: ExitStatus) -> String {
     let signal: Option<i32> = cfg_select! {

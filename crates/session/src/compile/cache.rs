@@ -55,7 +55,7 @@ impl Compiler {
         dep_info.lines().filter_map(read).collect()
     }
 
-    pub(super) fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+    fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         let path = self.cache.join(name);
         let value = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         touch(&path);
@@ -73,7 +73,7 @@ impl Compiler {
         let _ = write();
     }
 
-    pub(super) fn save(&self, name: &str, value: &impl Serialize) {
+    fn save(&self, name: &str, value: &impl Serialize) {
         self.put(name, &serde_json::to_vec(value).unwrap_or_default());
     }
 

@@ -19,7 +19,7 @@ pub(crate) use cache::Hint;
 pub use cache::trim as trim_cache;
 pub(crate) use diagnostic::{Diagnostic, Span};
 pub(crate) use mir::label;
-pub(crate) use wrapper::wrap_rustc;
+pub(crate) use wrapper::{deliver_unit, wrap_rustc};
 
 use crate::worker::Folder;
 use crate::{Toolkit, platform};
@@ -60,7 +60,7 @@ impl Compiled {
 
 /// The crates from `:dep`, as cargo last gave them to rustc.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Dependencies {
+pub(crate) struct Dependencies {
     arguments: Vec<OsString>,
     /// Of each crate's library, by name.
     hashes: BTreeMap<String, String>,

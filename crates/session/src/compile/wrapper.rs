@@ -1,4 +1,4 @@
-//! What cargo runs in place of rustc, when evcxr builds a cell or its dependencies.
+//! Handing the session's unit to evcxr, in place of the empty crate that it asked cargo to build.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,21 +8,16 @@ use anyhow::{Context, Result, bail};
 
 use super::{Compiler, Dependencies, Unit, run_interruptibly};
 use crate::platform;
-use crate::worker::Folder;
 
-pub(crate) fn wrap_rustc(folder: &Path) -> Result<i32> {
-    let compiler: Compiler = Folder::at(folder).read("compiler").context("the session has ended")?;
-    let arguments: Vec<OsString> = std::env::args_os().skip(2).collect();
+/// What cargo runs in place of rustc. It learns from the arguments for evcxr's crate where the dependencies are.
+pub(crate) fn wrap_rustc(compiler: &Compiler, arguments: &[OsString]) -> Result<i32> {
     let values = |flag: &'static str| arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &pair[1]);
-    let mut rustc = Command::new(compiler.toolkit.tool("rustc"));
-    rustc.args(&arguments);
-    match values("--crate-name").next().and_then(|name| name.to_str()) {
-        Some("ctx") => {}
-        None | Some("___") => return answer_question(&compiler, rustc),
-        Some(name) => {
-            compiler.folder.write("building", &name)?;
-            return Ok(run_interruptibly(&mut rustc, &compiler.folder)?.code().unwrap_or(1));
-        }
+    let name = values("--crate-name").next().and_then(|name| name.to_str());
+    if name != Some("ctx") {
+        // With no name, or this one, cargo is only asking about the compiler.
+        name.filter(|name| *name != "___").map_or(Ok(()), |name| compiler.folder.write("building", &name))?;
+        let mut rustc = Command::new(compiler.toolkit.tool("rustc"));
+        return Ok(run_interruptibly(rustc.args(arguments), &compiler.folder)?.code().unwrap_or(1));
     }
     let mut dependencies = Dependencies::default();
     for (name, path) in values("--extern").filter_map(|value| value.to_str()?.split_once('=')) {
@@ -31,50 +26,29 @@ pub(crate) fn wrap_rustc(folder: &Path) -> Result<i32> {
             blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize().to_string(),
         );
     }
-    if !dependencies.hashes.is_empty() {
-        dependencies.arguments = ["--extern", "-L"]
-            .into_iter()
-            .flat_map(|flag| values(flag).flat_map(move |value| [flag.into(), value.clone()]))
-            .collect();
-    }
-    let has_changed = dependencies.hashes != compiler.dependency_hashes();
-    compiler.folder.write("dependencies", &dependencies)?;
-    // The cell was written for the old ones, and the stored values may no longer fit their types.
-    if has_changed && std::fs::metadata(folder.join("request")).is_ok_and(|request| request.len() > 0) {
-        bail!("a dependency has changed");
-    }
-
-    // The session's unit stands in for the crate that evcxr wrote, which is empty.
-    let unit: Unit = compiler.folder.read("unit").context("the session has no cell to compile")?;
-    let destination = PathBuf::from(values("--out-dir").next().context("cargo gave no output folder")?)
-        .join(platform::dynamic_library("ctx"));
-    // cargo may have linked the last one elsewhere, and that one is loaded and must not be written through.
-    let _ = std::fs::remove_file(&destination);
-    if let Some(error) = compiler.build(&unit, &dependencies, Some(&destination))?.errors().next() {
-        bail!("{}", error.message);
-    }
-    Ok(0)
+    dependencies.arguments = ["--extern", "-L"]
+        .into_iter()
+        .flat_map(|flag| values(flag).flat_map(move |value| [flag.into(), value.clone()]))
+        .collect();
+    let output = values("--out-dir").next().context("cargo gave no output folder")?;
+    deliver_unit(compiler, &dependencies, output.as_ref()).map(|_| 0)
 }
 
-/// cargo asks rustc for its version and its target's settings at every start, and the answers never change.
-fn answer_question(compiler: &Compiler, mut rustc: Command) -> Result<i32> {
-    let name = format!("{}.answer", compiler.key(&[&format!("{rustc:?}")]));
-    let (code, out, errors): (i32, String, String) = match compiler.load(&name) {
-        Some(answer) => answer,
-        None => {
-            let output = rustc.stdin(std::process::Stdio::inherit()).output()?;
-            let answer = (
-                output.status.code().unwrap_or(1),
-                String::from_utf8(output.stdout)?,
-                String::from_utf8(output.stderr)?,
-            );
-            if output.status.success() {
-                compiler.save(&name, &answer);
-            }
-            answer
-        }
-    };
-    print!("{out}");
-    eprint!("{errors}");
-    Ok(code)
+/// Puts the unit's library into the folder `output`, and returns its path.
+pub(crate) fn deliver_unit(compiler: &Compiler, dependencies: &Dependencies, output: &Path) -> Result<PathBuf> {
+    let folder = &compiler.folder;
+    let has_changed = dependencies.hashes != compiler.dependency_hashes();
+    folder.write("dependencies", dependencies)?;
+    // The cell was written for the old ones, and the stored values may no longer fit their types.
+    if has_changed && std::fs::metadata(folder.path().join("request")).is_ok_and(|request| request.len() > 0) {
+        bail!("a dependency has changed");
+    }
+    let unit: Unit = folder.read("unit").context("the session has no cell to compile")?;
+    let library = output.join(platform::dynamic_library("ctx"));
+    // cargo may have linked the last one elsewhere, and that one is loaded and must not be written through.
+    let _ = std::fs::remove_file(&library);
+    if let Some(error) = compiler.build(&unit, dependencies, Some(&library))?.errors().next() {
+        bail!("{}", error.message);
+    }
+    Ok(library)
 }

@@ -1,13 +1,12 @@
 //! evcxr on a thread of its own. It keeps the cargo project with its dependencies, and loads each cell into the worker.
 
-use std::ffi::OsStr;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::Result;
 use evcxr::EvalContext;
 
-use super::{Event, Folder, RELAY_ROLE, SESSION_VARIABLE};
+use super::{Event, Folder, RELAY_ROLE, SESSION_VARIABLE, tools};
 use crate::compile::Compiler;
 use crate::platform;
 
@@ -28,21 +27,9 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn start(compiler: &Compiler) -> Result<Self> {
-        let (folder, toolkit) = (compiler.folder.path(), &compiler.toolkit);
-        // rust-analyzer would otherwise download and load the standard library, for 8 s and 400 MB.
-        let stub = folder.join("library");
-        std::fs::create_dir_all(stub.join("core/src"))?;
-        std::fs::write(stub.join("core/src/lib.rs"), "")?;
-        let (binary, project) = (std::env::current_exe()?, folder.join("project"));
-        let path = platform::prepended("PATH", &[&toolkit.sysroot.join("bin")]);
-        let settings: [(&str, &OsStr); 6] = [
-            ("EVCXR_TMPDIR", project.as_ref()),
-            ("EVCXR_CONFIG_DIR", folder.as_ref()),
-            ("RUST_SRC_PATH", stub.as_ref()),
-            ("RUSTC_WRAPPER", binary.as_ref()),
-            ("RUSTUP_TOOLCHAIN", toolkit.sysroot.as_ref()),
-            ("PATH", &path),
-        ];
+        let (folder, binary) = (compiler.folder.path(), std::env::current_exe()?);
+        let settings = [("EVCXR_TMPDIR", compiler.folder.project().into()), ("EVCXR_CONFIG_DIR", folder.into())];
+        let settings = settings.into_iter().chain(tools::make(&binary, &compiler.folder)?);
         let mut relay = Command::new(&binary);
         relay.arg(RELAY_ROLE).current_dir(&compiler.home);
         platform::detach(&mut relay);
@@ -52,7 +39,7 @@ impl Engine {
                 Some(old) => relay.env(name, old),
                 None => relay.env_remove(name),
             };
-            platform::set_environment(name, value);
+            platform::set_environment(name, &value);
         }
         platform::set_environment(SESSION_VARIABLE, folder.as_ref());
 
@@ -107,9 +94,8 @@ fn serve(
     Ok(())
 }
 
-/// evcxr keeps a copy of every library that it has loaded.
 fn remove_loaded_libraries(folder: &Folder, host: &str) {
-    let built = std::fs::read_dir(folder.path().join("project/target").join(host).join("debug"));
+    let built = std::fs::read_dir(folder.libraries(host));
     for entry in
         built.into_iter().flatten().flatten().filter(|entry| entry.file_name().to_string_lossy().contains("code_"))
     {

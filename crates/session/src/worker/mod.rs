@@ -3,6 +3,7 @@
 mod engine;
 mod relay;
 mod stream;
+mod tools;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use engine::{Engine, Reply};
 pub(crate) use relay::relay;
+pub(crate) use tools::stand_in;
 
 use crate::Output;
 
@@ -49,6 +51,16 @@ impl Folder {
 
     pub(crate) fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// evcxr's cargo project.
+    fn project(&self) -> PathBuf {
+        self.0.join("project")
+    }
+
+    /// Where evcxr keeps a copy of every library that it has loaded.
+    fn libraries(&self, host: &str) -> PathBuf {
+        self.project().join("target").join(host).join("debug")
     }
 
     pub(crate) fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {

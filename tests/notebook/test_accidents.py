@@ -66,9 +66,10 @@ def compilers(kernel):
         "fn spin() { while true {} } spin();",
         "std::thread::sleep(std::time::Duration::from_secs(600));",
         "(0..u64::MAX).map(|i| (i as f64).sin()).sum::<f64>()",
+        'println!("{}", (0..u64::MAX).map(|i| (i as f64).sin()).sum::<f64>());',
         ENDLESS_FIT,
     ],
-    ids=["loop", "loop in a function", "sleep", "iterator", "fit"],
+    ids=["loop", "loop in a function", "sleep", "iterator", "iterator in a macro", "fit"],
 )
 def test_an_interrupt_stops_the_cell_and_keeps_the_variables(kernel, work):
     kernel.ok("let mut v = vec![1]; let n = 1; let data = datasets::quadratic(100, 1);")
@@ -265,3 +266,15 @@ def test_the_temporary_folder_does_not_grow_with_the_cells(tmp_path):
         (early_files, early_bytes), (late_files, late_bytes) = use_after(range(5)), use_after(range(5, 45))
     assert late_files <= early_files + 5
     assert late_bytes < 1.5 * early_bytes
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "shutdown"])
+def test_a_program_that_a_cell_started_ends_with_it(ending):
+    with Kernel() as kernel:
+        cell = 'let mut child = std::process::Command::new("sleep").arg("600").spawn()?;\n'
+        request = start(kernel, cell + 'println!("started"); child.wait()?;')
+        (child,) = [process for process in kernel.processes() if process.name() == "sleep"]
+        if ending == "interrupt":
+            interrupt(kernel, request)
+            wait_until(lambda: not is_alive(child))
+    wait_until(lambda: not is_alive(child))

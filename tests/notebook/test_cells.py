@@ -439,3 +439,25 @@ def test_a_registry_crate_can_be_added(tmp_path):
     with Kernel(cwd=tmp_path) as kernel:
         kernel.ok(':dep itoa = "1"\nlet mut buffer = itoa::Buffer::new();')
         assert kernel.ok("buffer.format(128)").value == '"128"'
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "impl std::ops::Mul<f64> for V { type Output = V; fn mul(self, by: f64) -> V { V(self.0 * by) } }",
+        "macro_rules! unit { ($name:ident, $inner:ty) => { struct $name($inner); } }\nunit!(Metres, f64);",
+        "use std::f64;",
+    ],
+)
+def test_an_item_that_changes_no_type_drops_no_variable(kernel, item):
+    kernel.ok("struct V(f64); let (v, list, x) = (V(1.0), vec![2.0], 3.0);")
+    assert kernel.ok(item).stream("stderr") == ""
+    assert kernel.ok("v.0 + list[0] + x").value == "6.0"
+
+
+def test_state_that_is_not_kept_gets_a_note(kernel):
+    counter = "fn next() -> u32 { static N: AtomicU32 = AtomicU32::new(0); N.fetch_add(1, Ordering::Relaxed) }"
+    assert "`N` starts afresh" in kernel.ok(f"use std::sync::atomic::*;\n{counter}").stream("stderr")
+    kernel.ok("let mut v = vec![1];")
+    assert kernel.ok("let w = v;").stream("stderr") == ""
+    assert "`v` may be moved" in kernel.ok("if false { drop(v) } else { v.push(2) }").stream("stderr")

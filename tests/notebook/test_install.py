@@ -137,3 +137,29 @@ def test_thirty_kernels_share_one_read_only_toolkit(machine, pack):
     with ThreadPoolExecutor(30) as pool:
         assert list(pool.map(student, [machine.kernel("prefix/share/jupyter") for _ in range(30)])) == [{"ok"}] * 30
     assert state() == before
+
+
+def test_a_shared_toolkit_serves_the_command_offline_and_opens_no_other_folder(machine, pack):
+    prefix = machine.folder / "prefix"
+    private = [prefix / "share", prefix / "share/fitbook/jupyter"]
+    for folder in private:
+        folder.mkdir(mode=0o700, parents=True)
+    machine.run("install", "--prefix", prefix, "--from", pack)
+    assert [folder.stat().st_mode & 0o777 for folder in private] == [0o700, 0o700]
+
+    (prefix / "bin").mkdir()
+    command = [shutil.copy(FITBOOK, prefix / "bin"), "render", ROOT / "notebooks/1-happiness.ipynb"]
+    require(subprocess.run(["unshare", "-rn", "true"]).returncode == 0, "leave to cut off the network")
+    subprocess.run(["unshare", "-rn", *command], cwd=machine.folder, env=machine.env, check=True, timeout=120)
+    assert (machine.folder / "rendered/1-happiness.html").exists()
+    assert not (machine.home / "toolkits").exists()
+
+
+def test_a_pack_that_was_opened_by_hand_is_never_removed(machine, pack):
+    subprocess.run(["tar", "xzf", pack], cwd=machine.folder, check=True)
+    manifest = next(machine.folder.glob("*/toolkit.json"))
+    manifest.write_text(manifest.read_text().replace("rustc 1.", "rustc 0."))
+    (work := manifest.with_name("mine.ipynb")).write_text("mine")
+    command = [manifest.with_name("fitbook"), "install", "--kernel-only", "--from", pack]
+    assert "a copy from elsewhere" in subprocess.run(command, env=machine.env, capture_output=True, text=True).stderr
+    assert work.read_text() == "mine"

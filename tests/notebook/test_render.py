@@ -241,3 +241,20 @@ def test_jupyters_own_tools_run_a_notebook_and_stop_at_a_failure(tmp_path, tool)
     assert results(read(tmp_path / "out.ipynb")) == LECTURE_RESULTS
     failed = run(code('panic!("out of {}", "chalk");'))
     assert failed.returncode != 0 and "out of chalk" in failed.stderr
+
+
+def test_in_place_keeps_a_skipped_cells_outputs_and_a_save_made_meanwhile(tmp_path):
+    source = write(tmp_path / "a.ipynb", code("slow()", "skip-execution", printed="costly"), code("1 + 1"))
+    render(tmp_path, "a.ipynb", "--to", "ipynb", "--in-place")
+    assert results(read(source)) == ["costly", "2"]
+    write(source, code('std::fs::write("a.ipynb", "newer")?;'))
+    assert "saved again" in render(tmp_path, "a.ipynb", "--to", "ipynb", "--in-place", succeeds=False)
+    assert source.read_text() == "newer"
+
+
+def test_a_columns_name_stays_in_a_figures_alt_text(tmp_path):
+    name = "a src=b onload=alert(1) x"
+    page = parse(publish(tmp_path, code(f'df!("{name}" => [1.0, 2.0])?.histogram("{name}")'), flags=()))
+    (image,) = page.select("img")
+    assert name in image["alt"]
+    assert "onload" not in image.attrs

@@ -108,3 +108,21 @@ def test_unpaired_markers_are_refused_rather_than_guessed_at(tmp_path, markers, 
     said = render(tmp_path, "a.ipynb", "--student", "--no-execute", succeeds=False)
     assert "a.ipynb: cell 2" in said and message in said
     assert not (tmp_path / "rendered/a.html").exists()
+
+
+def test_a_decorated_marker_is_a_marker(tmp_path):
+    copy = student_copy(tmp_path, code("// --- BEGIN SOLUTION ---\nSECRET\n// --- END SOLUTION ---"))
+    assert copy.cells[0].source == ANSWER_HERE
+
+
+def test_a_definition_that_may_not_run_does_not_clear_a_secret(tmp_path):
+    cells = [code("let a = 7;", "solution"), code("let a: i32 = todo!();", "raises-exception"), code("a", printed="7")]
+    assert results(student_copy(tmp_path, *cells)) == ["", "", ""]
+
+
+def test_every_spelling_of_an_expected_answer_is_sealed_and_judged_alike(tmp_path):
+    calls = ["2.184, 2.184_f64", "2184.0, 2184.", "[2.184, 3.0], [2.184, 3.0,]", "(2180, 4), (2184, 4)"]
+    copy = student_copy(tmp_path, *(code(f"check({call});") for call in calls))
+    assert all('Sealed("' in cell.source for cell in copy.cells)
+    judged = results(read(publish(tmp_path, *copy.cells, to="ipynb", flags=())))
+    assert ["Correct" in verdict for verdict in judged] == [True, True, True, False]

@@ -1,12 +1,10 @@
 //! Checking the set-up, and saying how to mend it.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
 use fitbook_session::{Session, Settings, Toolkit};
 
 use crate::home::Home;
-use crate::{lab, toolkit};
+use crate::{install, lab, toolkit};
 
 fn run_a_cell(settings: &Settings) -> Result<String> {
     let started = std::time::Instant::now();
@@ -24,10 +22,7 @@ fn registered_kernel(home: &Home) -> Result<String> {
         .iter()
         .find(|folder| folder.exists())
         .context("no Jupyter has been told of the kernel. Run `fitbook install`")?;
-    let spec: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(folder.join("kernel.json")).unwrap_or_default()).unwrap_or_default();
-    let binary = Path::new(spec["argv"][0].as_str().unwrap_or_default());
-    if !binary.starts_with(home.toolkit()) || !binary.exists() {
+    if !install::registered_binary(folder).is_some_and(|binary| binary.starts_with(home.toolkit()) && binary.exists()) {
         bail!("{} starts another version, or one that is gone. Run `fitbook install`.", folder.display());
     }
     Ok(folder.display().to_string())

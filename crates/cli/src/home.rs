@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use fitbook_session::{Settings, platform};
+use fitbook_session::{Settings, Toolkit, platform};
 
 use crate::source;
 
@@ -34,8 +34,11 @@ impl Home {
     }
 
     pub fn new(prefix: Option<&Path>) -> Result<Self> {
-        let Some(prefix) = prefix.map(std::path::absolute).transpose()? else { return Self::of_user() };
-        Ok(Self { root: prefix.join("share/fitbook"), prefix: Some(prefix) })
+        prefix.map_or_else(Self::of_user, |prefix| Ok(Self::under(std::path::absolute(prefix)?)))
+    }
+
+    fn under(prefix: PathBuf) -> Self {
+        Self { root: prefix.join("share/fitbook"), prefix: Some(prefix) }
     }
 
     pub fn is_shared(&self) -> bool {
@@ -46,11 +49,19 @@ impl Home {
         self.root.join("toolkits")
     }
 
-    /// The toolkit for this binary. An installed copy of the binary uses the one that it stands in.
+    /// Where this binary installs its toolkit.
+    pub fn own_toolkit(&self) -> PathBuf {
+        self.toolkits().join(source::id())
+    }
+
+    /// The toolkit to use: the one that an installed copy of the binary stands in, the user's own, or a shared one
+    /// under the binary's prefix or `/usr/local`.
     pub fn toolkit(&self) -> PathBuf {
-        let own = std::env::current_exe().ok().and_then(|binary| Some(binary.parent()?.to_owned()));
-        own.filter(|folder| !self.is_shared() && folder.join("toolkit.json").exists())
-            .unwrap_or_else(|| self.toolkits().join(source::id()))
+        let binary = std::env::current_exe().unwrap_or_default();
+        let prefixes = [binary.ancestors().nth(2), Some(Path::new("/usr/local"))].into_iter().flatten();
+        let shared = prefixes.map(|prefix| Self::under(prefix.to_owned()).own_toolkit());
+        let mut places = binary.parent().map(Path::to_owned).into_iter().chain([self.own_toolkit()]).chain(shared);
+        places.find(|folder| !self.is_shared() && Toolkit::is_in(folder)).unwrap_or_else(|| self.own_toolkit())
     }
 
     pub fn cells(&self) -> PathBuf {

@@ -18,9 +18,10 @@ const MOST_PACK_BYTES: u64 = 4 << 30;
 /// Makes sure that `home` has a toolkit that works, from `pack` if there is one and else by building it. Says whether
 /// it had to install one.
 pub fn ensure_toolkit(home: &Home, pack: Option<&Path>) -> Result<bool> {
-    let folder = home.toolkit();
-    if Toolkit::open(&folder).is_ok() {
-        return Ok(false);
+    let Err(fault) = Toolkit::open(&home.toolkit()) else { return Ok(false) };
+    let folder = home.own_toolkit();
+    if home.toolkit() != folder && std::env::current_exe()?.starts_with(home.toolkit()) {
+        bail!("{fault}\nThis copy of fitbook uses only the toolkit beside it, so do that with a copy from elsewhere.");
     }
     let user = Home::of_user()?;
     let _locks = (home.lock()?, if home.root != user.root { Some(user.lock()?) } else { None });
@@ -49,12 +50,14 @@ pub fn ensure_toolkit(home: &Home, pack: Option<&Path>) -> Result<bool> {
     Ok(true)
 }
 
-/// Makes the missing folders of a prefix readable by all, whatever the umask. Those that exist are left as they are.
-pub fn make_prefix(prefix: &Path) -> Result<()> {
-    let prefix = std::path::absolute(prefix)?;
-    let missing: Vec<_> = prefix.ancestors().take_while(|folder| !folder.exists()).collect();
-    fs::create_dir_all(&prefix).with_context(|| format!("cannot make {}", prefix.display()))?;
-    Ok(missing.into_iter().try_for_each(platform::make_public)?)
+/// Makes the missing folders of a shared home readable by all, whatever the umask. Those that exist are left as they are.
+pub fn make_shared_folders(home: &Home) -> Result<()> {
+    for folder in [home.root.clone(), home.kernel_spec()?] {
+        let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+        fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        missing.into_iter().try_for_each(platform::make_public)?;
+    }
+    Ok(())
 }
 
 fn remove(folder: &Path) -> Result<()> {
@@ -75,10 +78,24 @@ fn copy_binary(toolkit: &Path) -> Result<PathBuf> {
     Ok(copy)
 }
 
+/// The copy of the binary for Jupyter to start. A toolkit that is not this home's own has one already.
+fn kernel_binary(home: &Home) -> Result<PathBuf> {
+    match home.toolkit() {
+        own if own == home.own_toolkit() => copy_binary(&own),
+        other => Ok(other.join(platform::executable("fitbook"))),
+    }
+}
+
+/// The program that the specification in `folder` starts.
+pub fn registered_binary(folder: &Path) -> Option<PathBuf> {
+    let spec: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("kernel.json")).ok()?).ok()?;
+    spec["argv"][0].as_str().map(PathBuf::from)
+}
+
 /// Writes the kernel's specification into `folder`.
 pub fn register(home: &Home, folder: &Path) -> Result<()> {
     let mut spec = json!({
-        "argv": [copy_binary(&home.toolkit())?, "kernel", "{connection_file}"],
+        "argv": [kernel_binary(home)?, "kernel", "{connection_file}"],
         "display_name": "Rust (fitbook)",
         "language": "rust",
         "interrupt_mode": "message",
@@ -90,20 +107,16 @@ pub fn register(home: &Home, folder: &Path) -> Result<()> {
     claim(folder)?;
     fs::write(folder.join("kernel.json"), format!("{spec:#}\n"))?;
     if home.is_shared() {
-        let parents = folder.ancestors().skip(1).take(3).map(Path::to_owned);
-        let inside = [&home.root, folder]
-            .into_iter()
-            .flat_map(walkdir::WalkDir::new)
-            .flatten()
-            .map(walkdir::DirEntry::into_path);
-        inside.chain(parents).try_for_each(|path| platform::make_public(&path))?;
+        for entry in [&home.toolkits(), folder].into_iter().flat_map(walkdir::WalkDir::new) {
+            platform::make_public(entry?.path())?;
+        }
     }
     Ok(())
 }
 
 pub fn pack(home: &Home, file: &Path) -> Result<()> {
     let toolkit = Toolkit::open(&home.toolkit())?;
-    copy_binary(&toolkit.folder)?;
+    kernel_binary(home)?;
     fitbook_render::write_whole(file, |out| {
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(out, Compression::fast()));
         builder.append_dir_all(source::id(), &toolkit.folder)?;
@@ -140,11 +153,8 @@ pub fn uninstall(home: &Home) -> Result<()> {
     let lock = home.root.exists().then(|| home.lock()).transpose()?;
     let spec = home.kernel_spec()?;
     // The kernel that is registered may be that of another FITBOOK_HOME.
-    let binary = fs::read(spec.join("kernel.json"))
-        .ok()
-        .and_then(|text| serde_json::from_slice::<serde_json::Value>(&text).ok());
-    let is_this_kernel =
-        binary.is_some_and(|spec| Path::new(spec["argv"][0].as_str().unwrap_or_default()).starts_with(&home.root));
+    let is_this_kernel = registered_binary(&spec)
+        .is_some_and(|binary| binary.starts_with(&home.root) || binary.starts_with(home.toolkit()));
     for folder in [home.toolkits(), home.build(), home.jupyter()]
         .into_iter()
         .chain(is_this_kernel.then_some(spec))

@@ -29,7 +29,7 @@ pub fn has_jupyterlab(home: &Home) -> bool {
 pub fn find_python() -> Result<PathBuf> {
     let is_recent = |python: &PathBuf| {
         Command::new(python)
-            .args(["-c", "import sys; sys.exit(sys.version_info < (3, 9))"])
+            .args(["-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))"])
             .output()
             .is_ok_and(|run| run.status.success())
     };
@@ -37,11 +37,12 @@ pub fn find_python() -> Result<PathBuf> {
     python.context("JupyterLab needs Python 3.9 or later, and there is none on PATH. `fitbook render` works without it")
 }
 
-/// A Python module of the private environment, with settings and data of its own.
+/// A Python module of the private environment, with settings and data of its own. `-I` keeps a student's `random.py`
+/// from being imported.
 fn python(home: &Home, module: &str) -> Command {
     let python = platform::environment_python(&environment(home));
     let mut command = Command::new(&python);
-    command.args(["-m", module]).env("PATH", platform::prepended("PATH", python.parent().as_slice()));
+    command.args(["-I", "-m", module]).env("PATH", platform::prepended("PATH", python.parent().as_slice()));
     command
         .env("JUPYTER_DATA_DIR", home.jupyter().join("data"))
         .env("JUPYTER_CONFIG_DIR", home.jupyter().join("config"));
@@ -55,7 +56,7 @@ pub fn ensure_jupyterlab(home: &Home) -> Result<()> {
         let system = find_python()?;
         claim(&home.jupyter())?;
         let mut progress = Progress::new("Installing JupyterLab into a private environment.", PACKAGES);
-        let made = Command::new(system).args(["-m", "venv", "--clear"]).arg(environment(home)).output()?;
+        let made = Command::new(system).args(["-I", "-m", "venv", "--clear"]).arg(environment(home)).output()?;
         if !made.status.success() {
             let reason = String::from_utf8_lossy(&[made.stdout, made.stderr].concat()).into_owned();
             bail!(

@@ -77,6 +77,9 @@ enum Command {
 }
 
 fn install(home: &Home, pack: Option<PathBuf>, kernel_only: bool) -> Result<()> {
+    if home.is_shared() {
+        install::make_shared_folders(home)?;
+    }
     install::ensure_toolkit(home, pack.as_deref())?;
     let spec = home.kernel_spec()?;
     install::register(home, &spec)?;
@@ -104,7 +107,6 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Doctor { prefix } => return Ok(code(doctor::examine(&Home::new(prefix.as_deref())?))),
         Command::Install { prefix, from, kernel_only } => {
-            prefix.as_deref().map_or(Ok(()), install::make_prefix)?;
             install(&Home::new(prefix.as_deref())?, from, kernel_only)?;
         }
         Command::Pack { file } => install::pack(&Home::of_user()?, &file)?,

@@ -3,6 +3,7 @@
 use fitbook_session::completeness;
 use fitbook_session::help::Helper;
 use jupyter_protocol::{HistoryRequest, JupyterMessageContent};
+use regex::Regex;
 use serde_json::{Value, json};
 
 pub(crate) struct Replies {
@@ -17,22 +18,9 @@ fn byte_offset(code: &str, cursor: usize) -> usize {
     code.char_indices().nth(cursor).map_or(code.len(), |(offset, _)| offset)
 }
 
-/// Whether `text` matches a pattern in which `*` is any run of characters and `?` is any one.
-fn matches_glob(pattern: &str, text: &str) -> bool {
-    let text: Vec<_> = text.chars().collect();
-    let mut reached: Vec<_> = (0..=text.len()).map(|length| length == 0).collect();
-    for symbol in pattern.chars() {
-        let first = reached.iter().position(|reached| *reached).unwrap_or(usize::MAX);
-        let next = |length: usize| {
-            if symbol == '*' {
-                length >= first
-            } else {
-                length > 0 && reached[length - 1] && (symbol == '?' || symbol == text[length - 1])
-            }
-        };
-        reached = (0..=text.len()).map(next).collect();
-    }
-    reached[text.len()]
+/// A pattern in which `*` is any run of characters and `?` is any one.
+fn glob(pattern: &str) -> Option<Regex> {
+    Regex::new(&format!("(?s)^{}$", regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))).ok()
 }
 
 impl Replies {
@@ -102,7 +90,10 @@ impl Replies {
                 let is_repeated = |count: i32, code: &String| {
                     *unique && self.history[count as usize..].iter().any(|later| later.0 == *code)
                 };
-                cells.retain(|(count, (code, _))| matches_glob(pattern, code) && !is_repeated(*count, code));
+                let pattern = glob(pattern);
+                cells.retain(|(count, (code, _))| {
+                    pattern.as_ref().is_some_and(|pattern| pattern.is_match(code)) && !is_repeated(*count, code)
+                });
                 (output, Option::from(*n).filter(|most| *most > 0).unwrap_or(i32::MAX))
             }
         };

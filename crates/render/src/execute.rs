@@ -137,7 +137,9 @@ impl Notebook {
     /// Puts in the outputs of a run, or says which cell failed.
     pub(crate) fn fill(&mut self, results: &[Ran]) -> Result<()> {
         let mut results = (1..).zip(results);
-        for (number, cell) in (1..).zip(&mut self.cells).filter(|(_, cell)| cell.kind == Kind::Code) {
+        for (number, cell) in
+            (1..).zip(&mut self.cells).filter(|(_, cell)| cell.kind == Kind::Code && !cell.has_tag("skip-execution"))
+        {
             (cell.outputs, cell.execution_count) = (Vec::new(), None);
             cell.metadata.remove("execution");
             let Some((count, ran)) = cell.is_run().then(|| results.next()).flatten() else { continue };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use fitbook_session::{PARSER_STACK, Settings};
 
 use crate::execute::{Ran, Work};
@@ -29,6 +29,10 @@ struct Job<'a> {
 
 fn folder_of(notebook: &Path) -> &Path {
     notebook.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn stamp(path: &Path) -> std::io::Result<(SystemTime, u64)> {
+    path.metadata().and_then(|about| Ok((about.modified()?, about.len())))
 }
 
 impl Job<'_> {
@@ -60,6 +64,9 @@ impl Job<'_> {
                 }
             };
             let target = self.options.target(path, format);
+            if target == path && Some(stamp(path)?) != memory.saved {
+                bail!("it was saved again while it ran, so it is left as it is. Render it again");
+            }
             write_whole(&target, |out| Ok(out.write_all(&content)?))?;
             println!("{} -> {} ({:.2} s)", path.display(), target.display(), started.elapsed().as_secs_f64());
         }
@@ -77,10 +84,7 @@ fn round(
     let paths = options.notebooks()?;
     let mut changed = BTreeMap::new();
     for path in &paths {
-        let (memory, saved) = (
-            memories.entry(path.clone()).or_default(),
-            path.metadata().and_then(|about| Ok((about.modified()?, about.len())))?,
-        );
+        let (memory, saved) = (memories.entry(path.clone()).or_default(), stamp(path)?);
         if memory.saved.replace(saved) != Some(saved) {
             let notebook = Notebook::read(path);
             // A title may stand in a solution, and must not reach the index from there.

@@ -28,10 +28,13 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
         let folder = path.parent().context("it has no folder")?;
         std::fs::create_dir_all(folder)?;
         let draft = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-        path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+        if let Ok(old) = path.metadata() {
+            anyhow::ensure!(!old.permissions().readonly(), "it is read-only");
+            draft.as_file().set_permissions(old.permissions())?;
+        }
         let mut out = BufWriter::new(draft.as_file());
         write(&mut out)?;
-        out.into_inner().map_err(|error| error.into_error())?;
+        out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
         Ok(draft.persist(path).map(drop)?)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))

@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use fitbook_session::Flow;
 use regex::Regex;
+use serde_json::Value;
 
 use crate::notebook::{Cell, Kind, Notebook};
 
@@ -20,28 +21,36 @@ const READERS: &[&str] =
 
 /// nbgrader's markers, in any comment style and letter case.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?://+|/\*+|#+|<!--|={3,})\s*(BEGIN|END)[ _-]+SOLUTION\b").expect("a valid pattern")
+    Regex::new(r"(?i)(?:(?://|/\*|#|<!--)[ \t=*/!#~-]*|={3,})\s*(BEGIN|END)[ _-]+SOLUTION\b").expect("a valid pattern")
 });
 
 /// A call of `check` whose last argument is written out: a number, a list of them, text or a boolean.
 static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(\bcheck\([^;]*?,\s*)(-?[0-9][0-9_.eE+-]*|(?:vec!|&)?\[[^\]]*\]|\([0-9_.eE+,\s-]*\)|"[^"\\]*"|true|false)(\s*,?\s*\)\s*(?:;|//|$))"#).expect("a valid pattern")
+    Regex::new(r#"(\bcheck\([^;]*?,\s*)(-?[0-9][0-9a-zE_.+-]*|(?:vec!|&)?\[[^\]]*\]|\([0-9a-zE_.+,\s-]*\)|"[^"\\]*"|true|false)(\s*,?\s*\)\s*(?:;|//|$))"#).expect("a valid pattern")
 });
+
+static NUMBER_TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new("[fiu](8|16|32|64|size)$").expect("a valid pattern"));
+
+/// A Rust literal, or a list or tuple of numbers, as JSON.
+fn written_value(literal: &str) -> Option<Value> {
+    let number = |text: &str| {
+        let digits = NUMBER_TYPE.replace(text.trim(), "").replace(['_', ' '], "");
+        let whole = digits.parse::<i64>().ok().filter(|_| !text.contains('f'));
+        whole.map(Value::from).or_else(|| digits.parse::<f64>().ok().map(Value::from))
+    };
+    match literal.strip_prefix(['[', '(']).and_then(|list| list.strip_suffix([']', ')'])) {
+        Some(list) => list.trim_end().split_terminator(',').map(number).collect(),
+        None => number(literal).or_else(|| serde_json::from_str(literal).ok()),
+    }
+}
 
 /// The source with each expected answer in the form of fitbook's `Sealed`, which `check` reads and a student does not.
 fn with_sealed_checks(source: &str) -> String {
-    let seal = |call: &regex::Captures<'_>| {
-        let literal = call[2].trim_start_matches("vec!").trim_start_matches('&');
-        let json = if literal.starts_with('"') {
-            literal.to_owned()
-        } else {
-            literal.replace('_', "").replace('(', "[").replace(')', "]")
+    let seal =
+        |call: &regex::Captures<'_>| match written_value(call[2].trim_start_matches("vec!").trim_start_matches('&')) {
+            Some(value) => format!("{}Sealed(\"{}\"){}", &call[1], STANDARD_NO_PAD.encode(value.to_string()), &call[3]),
+            None => call[0].to_owned(),
         };
-        match serde_json::from_str::<serde_json::Value>(&json) {
-            Ok(value) => format!("{}Sealed(\"{}\"){}", &call[1], STANDARD_NO_PAD.encode(value.to_string()), &call[3]),
-            Err(_) => call[0].to_owned(),
-        }
-    };
     CHECK.replace_all(source, seal).into_owned()
 }
 
@@ -84,7 +93,7 @@ struct Secrets {
 
 impl Secrets {
     /// Whether the cell's outputs could show a solution.
-    fn follow(&mut self, flow: Option<Flow>, is_solution: bool) -> bool {
+    fn follow(&mut self, flow: Option<Flow>, is_solution: bool, is_sure_to_run: bool) -> bool {
         let Some(flow) = flow else {
             self.is_everywhere |= is_solution;
             return self.is_everywhere || !self.names.is_empty();
@@ -108,10 +117,10 @@ impl Secrets {
             if WRITERS.iter().any(|name| reads.contains(*name)) {
                 self.names.extend(READERS.iter().map(|name| name.to_string()));
             }
-        } else {
+        } else if is_sure_to_run {
             self.names.retain(|name| !flow.defines.contains(name));
         }
-        self.changeable.retain(|name| !flow.defines.contains(name));
+        self.changeable.retain(|name| !is_sure_to_run || !flow.defines.contains(name));
         self.changeable.extend(flow.changeable);
         is_secret
     }
@@ -135,7 +144,11 @@ impl Notebook {
                 starter.is_none() && cell.metadata.get("nbgrader").is_some_and(|marks| marks["solution"] == true);
             let is_whole = cell.has_tag("solution") || is_graded;
             if cell.kind == Kind::Code
-                && secrets.follow(Flow::of(&cell.source).filter(|_| is_rust), is_whole || starter.is_some())
+                && secrets.follow(
+                    Flow::of(&cell.source).filter(|_| is_rust),
+                    is_whole || starter.is_some(),
+                    cell.is_run() && !cell.has_tag("raises-exception"),
+                )
             {
                 (cell.outputs, cell.execution_count) = (Vec::new(), None);
             }

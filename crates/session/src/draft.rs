@@ -245,7 +245,12 @@ impl Draft {
                 None if self.plan.borrowing.contains(&name) => {
                     "borrows from another value, so it lives only in its own cell. To keep it, make it own its data, as with `.clone()` or `.to_vec()`."
                 }
-                None if defined.iter().all(|new| new.0 != name) => continue,
+                None if defined.iter().all(|new| new.0 != name) => {
+                    notes.extend(self.may_lose_change(&name).then(|| {
+                        format!("`{name}` may be moved by a statement here, so it keeps the value that it had before that statement. To keep changes, lend it with `&`, or move a `.clone()`.")
+                    }));
+                    continue;
+                }
                 None => {
                     notebook.forget(
                         &name,
@@ -259,6 +264,16 @@ impl Draft {
             notebook.forget(&name, reason.to_owned());
         }
         (notebook, notes)
+    }
+
+    /// Whether the statement that moves a stored variable for good has another use of it, which might change it.
+    fn may_lose_change(&self, name: &str) -> bool {
+        let Some(&offset) = self.plan.last_uses.get(name) else { return false };
+        let parts = self.cell.statements.iter().map(|statement| &statement.code).chain(&self.cell.last);
+        let words = parts
+            .filter(|part| part.holds_user_offset(offset))
+            .flat_map(|part| part.text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.filter(|word| *word == name).count() > 1
     }
 
     /// The code in which to look up places of `unit`: the unit's text, with the origins of this cell and its items.

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 
 /// The variable that lists where a process looks for dynamic libraries.
 pub(crate) const LIBRARY_PATH: &str = cfg_select! {
@@ -88,6 +88,23 @@ pub(crate) fn detach(command: &mut Command) {
         }
         _ => { std::os::unix::process::CommandExt::process_group(command, 0); }
     }
+}
+
+/// Kills a child that was [`detach`]ed, and on Unix whatever it has started.
+#[allow(unsafe_code)]
+pub(crate) fn kill_with_children(child: &mut Child) {
+    #[cfg(unix)]
+    // SAFETY: a plain system call, on the group that the child leads.
+    unsafe {
+        libc::killpg(child.id().cast_signed(), libc::SIGKILL);
+    }
+    let _ = child.kill();
+}
+
+/// Settings for the process that runs cells. glibc then asks for huge pages for large tables, as NumPy does.
+pub(crate) fn worker_environment() -> Option<(&'static str, &'static str)> {
+    Some(("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"))
+        .filter(|(name, _)| cfg!(target_os = "linux") && std::env::var_os(name).is_none())
 }
 
 /// Has the system kill `command` if the thread that starts it dies, on the one system that can.

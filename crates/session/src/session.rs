@@ -231,7 +231,7 @@ impl Session {
         }
         self.ahead = Ahead::start(&self.compiler, before, cell, &queued());
         self.compiles += 1;
-        if self.compiles % 100 == 2 {
+        if self.compiles % 100 == 1 {
             let compiler = self.compiler.clone();
             std::thread::spawn(move || compiler.trim_cache());
         }

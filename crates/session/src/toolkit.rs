@@ -67,6 +67,11 @@ impl Toolkit {
         Ok(Self { sysroot: current.sysroot, ..toolkit })
     }
 
+    /// Whether a whole toolkit was put in `folder`, for whichever compiler.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(MANIFEST).exists()
+    }
+
     /// Writes the manifest into `folder`, which marks the toolkit there as whole.
     pub fn record(&self, folder: &Path) -> Result<()> {
         Ok(std::fs::write(folder.join(MANIFEST), serde_json::to_vec_pretty(self)?)?)

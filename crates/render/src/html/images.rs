@@ -11,8 +11,10 @@ use crate::notebook::{Cell, text_of};
 
 const MOST_IMAGE_BYTES: u64 = 50 << 20;
 
+/// Quoted values are passed over, since alt text may hold anything.
 static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(<img\b[^>]*?\ssrc\s*=\s*)("[^"]*"|'[^']*'|[^\s>]+)"#).expect("a valid pattern")
+    Regex::new(r#"(?i)(<img\b(?:[^>"']|"[^"]*"|'[^']*')*?\ssrc\s*=\s*)("[^"]*"|'[^']*'|[^\s>]+)"#)
+        .expect("a valid pattern")
 });
 
 /// A `data:` address for an image as a notebook stores it: SVG as text, and the rest in base64.

@@ -46,10 +46,13 @@ fn text(tokens: &impl ToTokens) -> String {
     tokens.to_token_stream().to_string()
 }
 
-/// The names in the type of a static that holds state and can be shared between cells. A type of the user's own cannot:
-/// it may be defined again.
-const SHAREABLE: &str = "std sync atomic collections Mutex RwLock OnceLock LazyLock Vec VecDeque HashMap HashSet BTreeMap BTreeSet \
-                         Option String str bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize static DataFrame";
+/// The names in common types that are not the user's own, and so are never defined again.
+const BUILT_IN: &str = "std sync atomic collections Mutex RwLock OnceLock LazyLock Vec VecDeque HashMap HashSet BTreeMap BTreeSet \
+                        Option String str bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize static DataFrame";
+
+fn is_built_in(name: &str) -> bool {
+    name.starts_with("Atomic") || BUILT_IN.split_whitespace().any(|known| known == name)
+}
 
 /// Whether a static can change, and if so whether its value can outlive its cell.
 pub(super) fn static_state(definition: &syn::ItemStatic) -> Option<bool> {
@@ -57,12 +60,7 @@ pub(super) fn static_state(definition: &syn::ItemStatic) -> Option<bool> {
     let is_mut = matches!(definition.mutability, syn::StaticMutability::Mut(_));
     let can_change =
         is_mut || names.iter().any(|name| name.starts_with("Atomic") || name.ends_with("Lock") || name == "Mutex");
-    can_change.then(|| {
-        !is_mut
-            && names
-                .iter()
-                .all(|name| name.starts_with("Atomic") || SHAREABLE.split_whitespace().any(|known| known == name))
-    })
+    can_change.then(|| !is_mut && names.iter().all(|name| is_built_in(name)))
 }
 
 fn shared_static(definition: &syn::ItemStatic, source: &Arc<Source>) -> Code {
@@ -112,11 +110,8 @@ pub(super) fn split(item: &syn::Item, source: &Arc<Source>) -> Vec<Item> {
             );
             let names = Mentions::of(header.parse().unwrap_or_default()).all;
             let has_types = block.items.iter().any(|member| !matches!(member, syn::ImplItem::Fn(_)));
-            let shapes = if has_types {
-                block.trait_.iter().flat_map(|found| Mentions::of(found.1.to_token_stream()).all).collect()
-            } else {
-                Names::new()
-            };
+            let own_name = block.trait_.iter().filter_map(|found| found.1.segments.last());
+            let shapes = own_name.filter(|_| has_types).map(|name| name.ident.to_string()).collect();
             (format!("impl {header}"), None, Kind::Impl(names), shapes)
         }
         syn::Item::Trait(definition) => {
@@ -129,7 +124,10 @@ pub(super) fn split(item: &syn::Item, source: &Arc<Source>) -> Vec<Item> {
         syn::Item::Macro(definition @ syn::ItemMacro { ident: Some(name), .. }) => {
             named(name, Kind::Macro { writes_items: writes_items(definition) }, true)
         }
-        syn::Item::Macro(call) => (text(item), None, Kind::Import, Mentions::of(call.mac.tokens.clone()).all),
+        syn::Item::Macro(call) => {
+            let defined = Mentions::of(call.mac.tokens.clone()).all.into_iter().filter(|name| !is_built_in(name));
+            (text(item), None, Kind::Import, defined.collect())
+        }
         syn::Item::Static(syn::ItemStatic { ident, .. })
         | syn::Item::Const(syn::ItemConst { ident, .. })
         | syn::Item::Enum(syn::ItemEnum { ident, .. })
@@ -216,7 +214,10 @@ fn imports(tree: &syn::UseTree, prefix: &str, source: &Arc<Source>) -> Vec<Item>
         .for_each(|character| _ = code.marked(character, Origin::User(source.clone(), start)));
     code.own(";");
     let mentions = Mentions::of(path.parse().unwrap_or_default()).all;
-    let (key, shapes) = (name.clone().unwrap_or_else(|| path.clone()), name.iter().cloned().collect());
+    let (key, shapes) = (
+        name.clone().unwrap_or_else(|| path.clone()),
+        name.iter().filter(|name| !(prefix.starts_with("std::") && is_built_in(name))).cloned().collect(),
+    );
     vec![Item {
         key,
         name,

@@ -118,6 +118,16 @@ fn is_shown(statement: &syn::Stmt) -> bool {
     }
 }
 
+/// The statics in an item, at any depth.
+#[derive(Default)]
+struct Statics<'a>(Vec<&'a syn::ItemStatic>);
+
+impl<'a> Visit<'a> for Statics<'a> {
+    fn visit_item_static(&mut self, definition: &'a syn::ItemStatic) {
+        self.0.push(definition);
+    }
+}
+
 impl Cell {
     /// `earlier` are the items of earlier cells, among which are the macros that this one may call.
     pub(crate) fn parse(text: &str, number: usize, earlier: &[Arc<Item>]) -> Result<Self, Failure> {
@@ -195,17 +205,22 @@ impl Cell {
 
     fn add_item(&mut self, item: &syn::Item) {
         self.items.extend(item::split(item, &self.source).into_iter().map(Arc::new));
-        let syn::Item::Static(definition) = item else { return };
-        let mut code = Code::default();
-        match item::static_state(definition) {
-            Some(true) => code.own(&format!("::fitbook::cell::reset_static(\"{}\");\n", definition.ident)),
-            Some(false) => code.own(&format!(
-                "eprintln!(\"Note: `{}` starts afresh in every cell. To keep state between cells, use a `let mut` variable.\");\n",
-                definition.ident
-            )),
-            None => return,
-        };
-        self.statements.insert(0, Statement { code, defines: Vec::new() });
+        let mut statics = Statics::default();
+        statics.visit_item(item);
+        for definition in statics.0 {
+            let mut code = Code::default();
+            match item::static_state(definition) {
+                Some(true) if matches!(item, syn::Item::Static(_)) => {
+                    code.own(&format!("::fitbook::cell::reset_static(\"{}\");\n", definition.ident))
+                }
+                Some(_) => code.own(&format!(
+                    "eprintln!(\"Note: `{}` starts afresh in every cell. To keep state between cells, use a `let mut` variable.\");\n",
+                    definition.ident
+                )),
+                None => continue,
+            };
+            self.statements.insert(0, Statement { code, defines: Vec::new() });
+        }
     }
 
     fn add(&mut self, statement: &syn::Stmt, is_last: bool) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 
@@ -135,8 +136,15 @@ impl Visit<'_> for Rewrite {
         });
     }
 
-    // A macro's arguments are not parsed, but the loops that are often written in `println!` still count.
     fn visit_macro(&mut self, call: &syn::Macro) {
+        // Only these are known to take plain expressions, and not to look at how they are written.
+        let is_plain =
+            ["print", "println", "eprint", "eprintln", "format", "vec"].iter().any(|name| call.path.is_ident(name));
+        if let Some(Ok(arguments)) =
+            is_plain.then(|| call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated))
+        {
+            return arguments.iter().for_each(|argument| self.visit_expr(argument));
+        }
         self.anchor_includes(call.to_token_stream());
         let names = super::Mentions::of(call.tokens.clone()).all;
         self.is_hot |= LOOPING_METHODS.iter().chain(&["for", "while", "loop"]).any(|name| names.contains(*name));

@@ -153,8 +153,11 @@ impl Printer {
 fn spawn_worker(compiler: &Compiler, number: usize, messages: &SyncSender<Message>) -> Result<Child> {
     let mark = format!("\x01{:016x}", RandomState::new().hash_one(number));
     let libraries = [compiler.toolkit.libraries(), compiler.toolkit.standard_library()];
-    let mut worker = Command::new(std::env::current_exe()?)
+    let mut command = Command::new(std::env::current_exe()?);
+    platform::detach(&mut command);
+    let mut worker = command
         .arg(WORKER_ROLE)
+        .envs(platform::worker_environment())
         .env("FITBOOK_MARK", &mark)
         .env("RUST_BACKTRACE", "0")
         .env(platform::LIBRARY_PATH, platform::prepended(platform::LIBRARY_PATH, &[&libraries[0], &libraries[1]]))
@@ -188,7 +191,10 @@ fn listen(folder: &Path, worker: &Shared, messages: &SyncSender<Message>) -> ! {
         let _ = messages.send(Message::Run(line));
     }
     let mut worker = worker.lock().unwrap_or_else(PoisonError::into_inner);
-    let _ = worker.as_mut().map(|worker| worker.kill().and_then(|()| worker.wait()));
+    if let Some(worker) = worker.as_mut() {
+        platform::kill_with_children(worker);
+        let _ = worker.wait();
+    }
     // A compiler that was cut off may still be writing there.
     for _ in 0..20 {
         if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
@@ -254,7 +260,7 @@ pub(crate) fn relay(folder: &Path) -> Result<i32> {
             awaited.interrupted_at =
                 awaited.interrupted_at.or_else(|| compiler.folder.is_interrupted().then(Instant::now));
             if awaited.interrupted_at.is_some_and(|time| time.elapsed() > GRACE) {
-                worker.kill()?;
+                platform::kill_with_children(worker);
             }
         }
         // A process that the cell started may hold the pipes open after the worker has gone.
@@ -267,6 +273,7 @@ pub(crate) fn relay(folder: &Path) -> Result<i32> {
                     "The worker cannot load a cell ({status}). Is the temporary folder mounted `noexec`? Set TMPDIR."
                 );
             }
+            platform::kill_with_children(worker);
             printer.finish();
             let was_interrupted = running.as_ref().is_some_and(|awaited| awaited.interrupted_at.is_some());
             send(&Event::Died { cause: platform::describe_exit(status), was_interrupted });

@@ -15,7 +15,7 @@
 //!
 //! Each layer uses only those after it: [`display`], [`figure`], [`model`], `formula`, [`data`].
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 pub mod data;

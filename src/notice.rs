@@ -90,12 +90,18 @@ impl Warning {
     pub(crate) fn raise(&self) {
         // The address, not the line: every notebook cell has a line 1.
         let call = std::ptr::from_ref(Location::caller()) as usize;
-        let first = WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert((call, self.kind));
-        let message = || CONTEXT.with_borrow(|prefix| format!("{prefix}{}", self.message));
-        if first && tell_host(Notice::Warning(&message())) {
+        if WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert((call, self.kind)) {
+            self.announce();
+        }
+    }
+
+    /// Shows the warning, however often it has been shown before.
+    pub(crate) fn announce(&self) {
+        let message = CONTEXT.with_borrow(|prefix| format!("{prefix}{}", self.message));
+        if tell_host(Notice::Warning(&message)) {
             SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(self.message.clone());
-        } else if first {
-            eprintln!("Warning: {}", message());
+        } else {
+            eprintln!("Warning: {message}");
         }
     }
 

@@ -144,6 +144,11 @@ pub(crate) fn mostly_numbers(series: &Series) -> Option<Error> {
     )))
 }
 
+/// Text that is mostly numbers is not one, so that using it names the odd cells.
+pub(crate) fn is_category(series: &Series) -> bool {
+    series.dtype().is_bool() || (is_text(series) && mostly_numbers(series).is_none())
+}
+
 /// True where the column has a value. NaN is not one.
 pub(crate) fn present(series: &Series) -> BooleanChunked {
     match series.dtype().is_float().then(|| series.is_not_nan()) {

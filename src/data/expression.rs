@@ -89,10 +89,17 @@ fn operation(frame: &DataFrame, left: Expr, op: Operator, right: Expr) -> Expr {
     };
     match op {
         Operator::RustDivide => binary_expr(left, Operator::TrueDivide, right),
-        Operator::Multiply if type_of(frame, &(left.clone() * right.clone())).is_integer() => {
-            let decimal = left.clone().cast(DataType::Float64) * right.clone();
-            let too_large = frame.clone().lazy().filter(decimal.clone().abs().gt(9e18)).collect();
-            if too_large.is_ok_and(|rows| rows.height() > 0) { decimal } else { left.cast(DataType::Int64) * right }
+        Operator::Plus | Operator::Minus | Operator::Multiply
+            if type_of(frame, &binary_expr(left.clone(), op, right.clone())).is_integer() =>
+        {
+            let decimal = binary_expr(left.clone().cast(DataType::Float64), op, right.clone());
+            let too_large = frame.clone().lazy().select([decimal.clone().abs().gt(9e18).any(true)]).collect();
+            let is_too_large = too_large.is_ok_and(|found| found.columns()[0].bool().is_ok_and(|found| found.any()));
+            if is_too_large {
+                decimal
+            } else {
+                binary_expr(left.cast(DataType::Int64), op, right.cast(DataType::Int64))
+            }
         }
         _ if op.is_comparison() => binary_expr(comparable(&left, &right), op, comparable(&right, &left)),
         _ => binary_expr(left, op, right),

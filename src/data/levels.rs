@@ -3,6 +3,8 @@
 use std::hash::Hash;
 
 use polars::prelude::*;
+use polars_arrow::array::{Array, StaticArray};
+use rayon::prelude::*;
 
 use super::column;
 use crate::Result;
@@ -10,6 +12,8 @@ use crate::error::{fail, suggestion};
 
 /// The code of a row that has no value.
 pub(crate) const MISSING: u32 = u32::MAX;
+
+const PART: usize = 1 << 16;
 
 /// A column's distinct values in sort order, and which of them each row holds.
 #[derive(Clone, Debug)]
@@ -26,23 +30,31 @@ impl Levels {
         if series.dtype().is_float() {
             let values = column::series_numbers(series)?;
             let (codes, mut firsts) =
-                encode(values.iter().map(|value| (!value.is_nan()).then(|| (value + 0.0).to_bits())));
+                encode(values.len(), |row| (!values[row].is_nan()).then(|| (values[row] + 0.0).to_bits()));
             firsts.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
             return Ok(Self::ordered(codes, firsts, |row| (values[row] + 0.0).to_string()));
         }
         if series.dtype().is_integer() || series.dtype().is_bool() || series.dtype().is_temporal() {
             let whole = series.to_physical_repr().cast(&DataType::Int64)?;
-            let whole = whole.i64()?;
-            let (codes, mut firsts) = encode(whole.iter());
+            let whole = whole.i64()?.rechunk();
+            let whole = whole.downcast_as_array();
+            let (codes, mut firsts) = encode(whole.len(), |row| whole.get(row));
             firsts.sort_by_cached_key(|&row| whole.get(row));
             return Ok(Self::ordered(codes, firsts, |row| cell_text(series, row)));
         }
         let Ok(text) = series.cast(&DataType::String) else {
             fail!("Column `{}` holds {}, which cannot serve as categories.", series.name(), series.dtype())
         };
-        let text = text.str()?;
-        let name = |row| text.get(row).unwrap_or_default();
-        let (codes, mut firsts) = encode(text.iter());
+        let text = text.str()?.rechunk();
+        let text = text.downcast_as_array();
+        let name = |row| text.value(row);
+        // Short text lies inside its view, which is quicker to hash and compare than a string.
+        let key = |row| match text.views()[row] {
+            _ if text.is_null(row) => None,
+            view if view.is_inline() => Some(Ok(view.as_u128())),
+            _ => Some(Err(name(row))),
+        };
+        let (codes, mut firsts) = encode(series.len(), key);
         firsts.sort_by_cached_key(|&row| (name(row).to_lowercase(), name(row)));
         Ok(Self::ordered(codes, firsts, |row| name(row).to_owned()))
     }
@@ -56,13 +68,15 @@ impl Levels {
         for (place, &row) in first_rows.iter().enumerate() {
             rank[codes[row] as usize] = place as u32;
         }
-        codes.iter_mut().filter(|code| **code != MISSING).for_each(|code| *code = rank[*code as usize]);
+        codes.par_chunks_mut(PART).for_each(|codes| recode(codes, &rank));
         Self { names: first_rows.iter().map(|&row| name(row)).collect(), codes, first_rows }
     }
 
     /// Makes the missing values a last level of their own, so that no row goes uncounted.
     pub(crate) fn with_missing_level(mut self) -> Self {
-        if let Some(row) = self.codes.iter().position(|&code| code == MISSING) {
+        if self.codes.contains(&MISSING)
+            && let Some(row) = self.codes.iter().position(|&code| code == MISSING)
+        {
             let last = self.names.len() as u32;
             self.codes.iter_mut().for_each(|code| *code = last.min(*code));
             self.names.push("(missing)".to_owned());
@@ -81,17 +95,37 @@ impl Levels {
     }
 }
 
-/// Codes in order of first appearance, and the row where each first appears.
-fn encode<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> (Vec<u32>, Vec<usize>) {
-    let mut seen = PlHashMap::new();
-    let mut firsts = Vec::new();
-    let mut code = |row, key| {
-        *seen.entry(key).or_insert_with(|| {
+fn recode(codes: &mut [u32], new: &[u32]) {
+    codes.iter_mut().for_each(|code| *code = new.get(*code as usize).copied().unwrap_or(MISSING));
+}
+
+/// The code of each of `rows` in order of first appearance, into `codes`. Gives the row where each first appears.
+fn encode_rows<K: Hash + Eq>(
+    rows: impl Iterator<Item = usize>,
+    codes: &mut [u32],
+    key: &impl Fn(usize) -> Option<K>,
+) -> Vec<usize> {
+    let (mut seen, mut firsts) = (PlHashMap::new(), Vec::new());
+    for (row, code) in rows.zip(codes) {
+        let add = || {
             firsts.push(row);
             firsts.len() as u32 - 1
-        })
-    };
-    let codes = keys.enumerate().map(|(row, key)| key.map_or(MISSING, |key| code(row, key))).collect();
+        };
+        *code = key(row).map_or(MISSING, |key| *seen.entry(key).or_insert_with(add));
+    }
+    firsts
+}
+
+/// Encodes parts of the rows in parallel, and then the parts' own first rows, which ties their codes together.
+fn encode<K: Hash + Eq>(rows: usize, key: impl Fn(usize) -> Option<K> + Sync) -> (Vec<u32>, Vec<usize>) {
+    let mut codes = vec![0; rows];
+    let parts = codes.par_chunks_mut(PART).enumerate();
+    let parts: Vec<_> = parts.map(|(part, codes)| encode_rows(part * PART..rows, codes, &key)).collect();
+    let mut shared = vec![0; parts.iter().map(Vec::len).sum()];
+    let firsts = encode_rows(parts.iter().flatten().copied(), &mut shared, &key);
+    let mut rest = &shared[..];
+    let each: Vec<_> = parts.iter().filter_map(|part| rest.split_off(..part.len())).collect();
+    codes.par_chunks_mut(PART).zip(each).for_each(|(codes, shared)| recode(codes, shared));
     (codes, firsts)
 }
 

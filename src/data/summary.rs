@@ -40,14 +40,19 @@ pub(super) fn missing_counts(frame: &DataFrame) -> DataFrame {
     info(frame).columns.drop_many(["type", "present"])
 }
 
-/// The sum of `term` over `values`, in eight lanes so that it vectorises.
-pub(crate) fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let (chunks, rest) = values.as_chunks::<8>();
+/// The sum of `term` over the pairs that `a` and `b` make, in eight lanes so that it vectorises.
+pub(crate) fn sum_of_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let count = a.len().min(b.len());
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a[..count].as_chunks::<8>(), b[..count].as_chunks::<8>());
     let mut lanes = [0.0; 8];
-    for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, &value)| *lane += term(value));
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        lanes.iter_mut().zip(a).zip(b).for_each(|((lane, &a), &b)| *lane += term(a, b));
     }
-    lanes.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
+}
+
+pub(crate) fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    sum_of_pairs(values, values, |value, _| term(value))
 }
 
 /// The mean and the sample standard deviation.
@@ -78,14 +83,15 @@ pub(crate) fn quartiles(values: &mut [f64]) -> [f64; 5] {
     [min, lower, median, upper, max]
 }
 
-fn described(labels: Column, samples: impl IndexedParallelIterator<Item = Vec<f64>>) -> DataFrame {
-    let summarise = |mut values: Vec<f64>| {
-        values.retain(|value| !value.is_nan());
-        let (mean, spread) = mean_and_spread(&values);
-        let [min, lower, median, upper, max] = quartiles(&mut values);
-        (values.len(), [mean, spread, min, lower, median, upper, max])
-    };
-    let rows: Vec<_> = samples.map(summarise).collect();
+/// The count, and the figures that `describe` gives. Reorders `values`.
+fn summarise(values: &mut Vec<f64>) -> (usize, [f64; 7]) {
+    values.retain(|value| !value.is_nan());
+    let (mean, spread) = mean_and_spread(values);
+    let [min, lower, median, upper, max] = quartiles(values);
+    (values.len(), [mean, spread, min, lower, median, upper, max])
+}
+
+fn described(labels: Column, rows: &[(usize, [f64; 7])]) -> DataFrame {
     let mut columns = vec![labels, from_counts("count", rows.iter().map(|row| row.0))];
     for (place, name) in ["mean", "std", "min", "25%", "median", "75%", "max"].into_iter().enumerate() {
         columns.push(from_numbers(name, rows.iter().map(|row| row.1[place])));
@@ -100,7 +106,8 @@ fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
 pub(super) fn describe(frame: &DataFrame) -> DataFrame {
     let numeric = column::numeric_columns(frame);
     let names = from_text("column", numeric.iter().map(|series| series.name()));
-    described(names, numeric.par_iter().map(|series| numbers_of(series).into_owned()))
+    let row = |series: &&Series| summarise(&mut numbers_of(series).into_owned());
+    described(names, &numeric.par_iter().with_max_len(1).map(row).collect::<Vec<_>>())
 }
 
 /// The levels of a column, missing values included, and a column that holds one of each.
@@ -116,7 +123,7 @@ pub(super) fn group_summary(frame: &DataFrame, by: &str, name: &str) -> Result<D
     let values = column::numbers(frame, name)?;
     let mut groups = vec![Vec::new(); levels.names.len()];
     levels.codes.iter().zip(values.iter()).for_each(|(&code, &value)| groups[code as usize].push(value));
-    Ok(described(labels, groups.into_par_iter()))
+    Ok(described(labels, &groups.par_iter_mut().map(summarise).collect::<Vec<_>>()))
 }
 
 pub(super) fn value_counts(frame: &DataFrame, name: &str) -> Result<DataFrame> {
@@ -168,14 +175,8 @@ pub(crate) fn correlation_matrix(frame: &DataFrame) -> Result<(Vec<String>, Vec<
 }
 
 fn pearson(a: &[f64], (a_mean, a_spread): (f64, f64), b: &[f64], (b_mean, b_spread): (f64, f64)) -> f64 {
-    let mut lanes = [0.0; 8];
-    let mut add = |a: &[f64], b: &[f64]| {
-        lanes.iter_mut().zip(a).zip(b).for_each(|((lane, a), b)| *lane += (a - a_mean) * (b - b_mean));
-    };
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    a_chunks.iter().zip(b_chunks).for_each(|(a, b)| add(a, b));
-    add(a_rest, b_rest);
-    (lanes.iter().sum::<f64>() / (a.len() as f64 - 1.0) / a_spread / b_spread).clamp(-1.0, 1.0)
+    let products = sum_of_pairs(a, b, |a, b| (a - a_mean) * (b - b_mean));
+    (products / (a.len() as f64 - 1.0) / a_spread / b_spread).clamp(-1.0, 1.0)
 }
 
 pub(super) fn correlations(frame: &DataFrame) -> Result<DataFrame> {

@@ -4,6 +4,7 @@ use polars::prelude::*;
 
 use super::column::{self, find};
 use super::expression::evaluate;
+use super::levels::Levels;
 use super::read::number::text_as_numbers;
 use crate::Result;
 use crate::error::fail;
@@ -74,18 +75,27 @@ pub(super) fn as_numbers(frame: &DataFrame, name: &str) -> Result<DataFrame> {
     }
 }
 
+/// Each row's place in the order of a text column's levels. Among mostly numbers those come first, by value, since as
+/// text 100 would come before 9.
+fn text_ranks(series: &Series) -> Result<Column> {
+    let levels = Levels::of(series)?;
+    let mut order: Vec<_> = (0..levels.names.len()).collect();
+    let names = column::mostly_numbers(series).map(|_| column::from_text("", &levels.names));
+    if let Some(numbers) = names.and_then(|names| text_as_numbers(names.str().ok()?).ok()) {
+        order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b]));
+    }
+    let mut ranks = vec![0.0; order.len()];
+    order.into_iter().enumerate().for_each(|(rank, level)| ranks[level] = rank as f64);
+    Ok(column::from_numbers("", levels.codes.iter().map(|&code| ranks.get(code as usize).copied().unwrap_or(f64::NAN))))
+}
+
 pub(super) fn sort(frame: &DataFrame, name: &str, descending: bool) -> Result<DataFrame> {
     let series = find(frame, name)?;
     // polars sorts NaN as the greatest number.
-    let key = match series.dtype().is_float() {
-        true => column::from_numbers(name, column::series_numbers(series)?.iter().copied()),
-        // As text, 100 would come before 9.
-        false => series
-            .try_str()
-            .filter(|_| column::mostly_numbers(series).is_some())
-            .and_then(|text| text_as_numbers(text).ok())
-            .filter(|numbers| numbers.iter().any(|number| !number.is_nan()))
-            .map_or_else(|| series.clone().into_column(), |numbers| column::from_numbers(name, numbers)),
+    let key = match series.dtype() {
+        dtype if dtype.is_float() => column::from_numbers(name, column::series_numbers(series)?.iter().copied()),
+        DataType::String => text_ranks(series)?,
+        _ => series.clone().into_column(),
     };
     let options = SortOptions { descending, nulls_last: true, maintain_order: true, ..SortOptions::default() };
     Ok(frame.take(&key.arg_sort(options))?)

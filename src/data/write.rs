@@ -9,8 +9,9 @@ use polars_io::parquet::write::{ParquetCompression, ParquetWriter};
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
+use super::read::cell::{is_code, is_missing, looks_typed};
 use super::read::guard::{guard, guarded, is_formula, is_odd_name};
-use super::read::typing::{is_code, is_missing, looks_typed};
+use super::read::totals::is_label;
 use super::read::workbook::Declared;
 use crate::error::fail;
 use crate::{Error, Result};
@@ -88,7 +89,10 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
             let text = series.cast(&DataType::String)?;
             let text = text.str()?;
             let retyped = text.iter().flatten().all(|cell| looks_typed(cell) && !is_code(cell));
-            let misread = |cell: &str| retyped || would_change(cell) || is_formula(cell) || is_missing(cell);
+            let totals = text.iter().next_back().flatten().filter(|cell| is_label(cell));
+            let misread = |cell: &str| {
+                retyped || Some(cell) == totals || would_change(cell) || is_formula(cell) || is_missing(cell)
+            };
             series =
                 text.apply_values(|cell| if misread(cell) { guard(cell).into() } else { cell.into() }).into_series();
         }

@@ -54,9 +54,10 @@ impl Answer for Sealed {
             Value::Number(number) => {
                 Given::Numbers { values: Vec::from_iter(number.as_f64()), exact: !number.is_f64() }
             }
-            Value::Array(numbers) => {
-                Given::Numbers { values: numbers.iter().filter_map(Value::as_f64).collect(), exact: false }
-            }
+            Value::Array(numbers) => Given::Numbers {
+                values: numbers.iter().filter_map(Value::as_f64).collect(),
+                exact: !numbers.iter().any(Value::is_f64),
+            },
             Value::String(text) => Given::Text(text),
             other => Given::Text(other.to_string()),
         }

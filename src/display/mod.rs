@@ -71,6 +71,6 @@ macro_rules! plain_text_as {
 }
 
 use crate::figure::{Drawing, Figure, Slider};
-use crate::model::{ConfusionMatrix, CrossValidation, DescentFit, LinearFit, LogisticFit, Matrix, Summary};
+use crate::model::{ConfusionMatrix, CrossValidation, DescentFit, LinearFit, LogisticFit, Matrix};
 plain_text_as!(Debug: LinearFit, LogisticFit, DescentFit, Matrix, Figure, Slider, Drawing);
-plain_text_as!(Display: LinearFit, LogisticFit, DescentFit, Matrix, Summary, ConfusionMatrix, CrossValidation, crate::data::Info);
+plain_text_as!(Display: Matrix, ConfusionMatrix, CrossValidation, crate::data::Info);

@@ -1,8 +1,10 @@
 //! How frames, fits and matrices show themselves.
 
+use std::fmt;
+
 use polars::prelude::{Column, DataFrame, IntoColumn, Series};
 
-use super::table::{Table, lone_number, shape};
+use super::table::{MOST_COLUMNS, MOST_ROWS, Table, lone_number, shape};
 use super::{Output, Show, html};
 use crate::Result;
 use crate::data::Info;
@@ -83,16 +85,26 @@ impl Show for Info {
     }
 }
 
-impl Show for Summary {
-    fn output(&self) -> Result<Output> {
+impl Summary {
+    fn report(&self, is_wanted: impl Fn(&str) -> bool) -> Report {
         let report = Report::default().styled(&self.title, "margin:0.3em 0;font-weight:bold").pairs(self.facts.clone());
         let report = report.table(&Table::with_limit(&self.terms, 400)).numbers(self.measures.clone());
         let style = "margin:0.4em 0;padding:0.2em 0.6em;border-left:4px solid #e69f00";
-        self.warnings
-            .iter()
-            .filter(|warning| !crate::notice::was_just_shown(warning))
-            .fold(report, |report, warning| report.styled(&format!("Warning: {warning}"), style))
-            .finish()
+        let warnings = self.warnings.iter().filter(|warning| is_wanted(warning));
+        warnings.fold(report, |report, warning| report.styled(&format!("Warning: {warning}"), style))
+    }
+}
+
+impl Show for Summary {
+    fn output(&self) -> Result<Output> {
+        self.report(|warning| !crate::notice::was_just_shown(warning)).finish()
+    }
+}
+
+/// As text it has all its warnings, since it may be kept apart from the cell that has just shown them.
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.report(|_| true).text.join("\n"))
     }
 }
 
@@ -101,6 +113,12 @@ macro_rules! shown_as_summary {
         impl Show for $fit {
             fn output(&self) -> Result<Output> {
                 self.summary().output()
+            }
+        }
+
+        impl fmt::Display for $fit {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.summary().fmt(f)
             }
         }
     )*};
@@ -114,11 +132,12 @@ impl Show for Matrix {
         let corners = |count: usize, most: usize| {
             (0..count).filter(move |&place| count <= most || place <= most / 2 || place >= count - most / 2)
         };
-        let numbers = corners(columns, 24).map(|column| {
+        let numbers = corners(columns, MOST_COLUMNS).map(|column| {
             let name = column_names.get(column).cloned().unwrap_or_else(|| column.to_string());
-            from_numbers(&name, corners(rows, 40).map(|row| self[(row, column)]))
+            from_numbers(&name, corners(rows, MOST_ROWS).map(|row| self[(row, column)]))
         });
-        let labels = (!row_names.is_empty()).then(|| from_text(" ", corners(rows, 40).map(|row| &row_names[row])));
+        let labels =
+            (!row_names.is_empty()).then(|| from_text(" ", corners(rows, MOST_ROWS).map(|row| &row_names[row])));
         let table = Table::of(&column::frame(labels.into_iter().chain(numbers).collect()));
         let table = if column_names.is_empty() { table.without_headings() } else { table };
         Report::default().table(&table).caption(&format!("{rows} × {columns} matrix")).finish()

@@ -9,8 +9,8 @@ use crate::data::column;
 use crate::error::shortened;
 use crate::number::{counted, significant};
 
-const MOST_ROWS: usize = 40;
-const MOST_COLUMNS: usize = 24;
+pub(super) const MOST_ROWS: usize = 40;
+pub(super) const MOST_COLUMNS: usize = 24;
 const GAP: &str = "…";
 
 pub(super) struct Table {

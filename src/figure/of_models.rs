@@ -52,16 +52,17 @@ impl LinearFit {
             )
             .titled(title)
         };
-        let mut order: Vec<_> = (0..standardized.len()).collect();
+        // A row of leverage 1 has no standardised residual.
+        let mut order: Vec<_> = (0..standardized.len()).filter(|&row| standardized[row].is_finite()).collect();
         order.par_sort_unstable_by(|&a, &b| standardized[a].total_cmp(&standardized[b]).then(a.cmp(&b)));
         let (count, offset) = (order.len() as f64, if order.len() <= 10 { 0.375 } else { 0.5 });
-        let mut quantiles = vec![0.0; order.len()];
+        let mut quantiles = vec![f64::NAN; standardized.len()];
         (1..).zip(order).for_each(|(rank, row)| {
             quantiles[row] = normal_quantile((f64::from(rank) - offset) / (count + 1.0 - 2.0 * offset))
         });
         let roots: Vec<_> = standardized.iter().map(|residual| residual.abs().sqrt()).collect();
         let (residuals, zero) = (rows.values("residual")?, || guide(Mark::Rule(1, 0.0)));
-        let terms = self.coefficients().len() as f64;
+        let terms = self.fitted().equation().rank() as f64;
         let cook = |side: f64| {
             let points = linspace(0.001, 0.999, 500)
                 .into_iter()

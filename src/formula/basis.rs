@@ -1,9 +1,12 @@
 //! The shifted and scaled columns that solvers work on, and the way back to the formula's own units.
 
-use polars::prelude::PlHashMap;
+use std::cell::LazyCell;
+
+use polars::prelude::{PlHashSet, PlIndexSet};
 use qd::Quad;
 
 use super::design::{Atom, Design};
+use super::span::Span;
 use super::{Sample, Target};
 
 /// Working column j is `(Π (atom − shift)^power − centre) × scale`. The target has the last centre and scale.
@@ -23,7 +26,9 @@ fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
     }
     let unit = f64::from_bits(reach.to_bits() & f64::INFINITY.to_bits());
     let mean = first + values.iter().map(|value| (value - first) / values.len() as f64).sum::<f64>();
-    (if centred { (mean / unit * 64.0).round() / 64.0 * unit } else { 0.0 }, 1.0 / unit)
+    // A mean that a few huge values have set would round all the others to one number.
+    let is_mostly_small = || 2 * values.iter().filter(|value| value.abs() < unit / 1024.0).count() > values.len();
+    (if centred && !is_mostly_small() { (mean / unit * 64.0).round() / 64.0 * unit } else { 0.0 }, 1.0 / unit)
 }
 
 impl Basis {
@@ -39,7 +44,7 @@ impl Basis {
         let design = &sample.design;
         let pilot = sample.thinned(1000);
         let mut basis = Self::raw(design);
-        if mix && design.intercept {
+        if mix {
             for atom in shiftable_atoms(design) {
                 basis.shifts[atom] = round_centre_and_scale(&pilot.atom_values(atom), true).0;
             }
@@ -67,7 +72,7 @@ impl Basis {
 
     /// Each working column as a weighted sum of the written ones.
     pub(crate) fn expansions(&self, design: &Design) -> Vec<Vec<(usize, Quad)>> {
-        let places = places(design);
+        let span = LazyCell::new(|| Span::of(design));
         let expand = |column: usize| {
             let mut sum = vec![(Vec::new(), Quad::from_f64(self.scales[column]))];
             for &(atom, power) in &design.columns[column].powers {
@@ -78,11 +83,15 @@ impl Basis {
                 };
                 sum = binomial(-self.shifts[atom], power).into_iter().flat_map(times).collect::<Vec<(Vec<_>, _)>>();
             }
-            let place = |powers: &[(usize, u32)]| {
-                if *powers == design.columns[column].powers { column } else { places[powers] }
+            let written = |(powers, weight): (Vec<_>, Quad)| {
+                let parts = match powers == design.columns[column].powers {
+                    true => vec![(column, 1.0)],
+                    false => span.written(&powers).expect("an atom is shifted only if its lower powers are spanned"),
+                };
+                parts.into_iter().map(move |(part, sign)| (part, weight * Quad::from_f64(sign)))
             };
-            let centre = (0, Quad::from_f64(-self.centres[column] * self.scales[column]));
-            sum.iter().map(|(powers, weight)| (place(powers), *weight)).chain([centre]).collect()
+            let centre = design.intercept.then(|| (0, Quad::from_f64(-self.centres[column] * self.scales[column])));
+            sum.into_iter().flat_map(written).chain(centre).collect()
         };
         (0..design.width()).map(expand).collect()
     }
@@ -97,23 +106,29 @@ fn binomial(shift: f64, power: u32) -> Vec<(u32, Quad)> {
     std::iter::successors(Some((power, Quad::ONE)), next).collect()
 }
 
-fn places(design: &Design) -> PlHashMap<&[(usize, u32)], usize> {
-    design.columns.iter().enumerate().rev().map(|(place, column)| (&column.powers[..], place)).collect()
-}
-
-/// The atoms that occur in powers or products, where every lower power is in the model too.
+/// The atoms that need a shift of their own, and whose every lower power the model spans too.
 fn shiftable_atoms(design: &Design) -> Vec<usize> {
-    let places = places(design);
-    let mut helps = vec![false; design.atoms.len()];
-    let mut allowed: Vec<_> = design.atoms.iter().map(|atom| matches!(atom, Atom::Value(_))).collect();
-    for powers in design.columns.iter().map(|column| &column.powers) {
-        for (place, &(atom, power)) in powers.iter().enumerate() {
+    // With an intercept, centring the column is enough for an atom that only occurs by itself.
+    let products = design.columns.iter().filter(|column| !design.intercept || !matches!(column.powers[..], [(_, 1)]));
+    let mut atoms: PlIndexSet<_> = products.flat_map(|column| &column.powers).map(|factor| factor.0).collect();
+    atoms.retain(|&atom| matches!(design.atoms[atom], Atom::Value(_)));
+    let span = LazyCell::new(|| Span::of(design));
+    // Two shifts also lower both atoms at once, so every product that can be reached is tried.
+    let mut waiting: Vec<_> = design.columns.iter().map(|column| column.powers.clone()).collect();
+    let mut seen = PlHashSet::default();
+    while let Some(powers) = waiting.pop() {
+        for (place, &(atom, _)) in powers.iter().enumerate() {
             let mut lower = powers.clone();
             lower[place].1 -= 1;
             lower.retain(|factor| factor.1 > 0);
-            allowed[atom] &= places.contains_key(&lower[..]);
-            helps[atom] |= power > 1 || powers.len() > 1;
+            if !atoms.contains(&atom) {
+                continue;
+            } else if span.written(&lower).is_none() {
+                atoms.swap_remove(&atom);
+            } else if seen.insert(lower.clone()) {
+                waiting.push(lower);
+            }
         }
     }
-    (0..design.atoms.len()).filter(|&atom| helps[atom] && allowed[atom]).collect()
+    atoms.into_iter().collect()
 }

@@ -1,6 +1,7 @@
 //! Tying a formula to a frame: which rows are complete, which levels occur, and what is wrong with the data.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use polars::prelude::{DataFrame, IdxSize, PlHashMap, PlIndexMap};
@@ -40,10 +41,17 @@ fn places(levels: &Levels, known: &[String]) -> Vec<u32> {
     levels.codes.iter().map(|&code| places.get(code as usize).copied().unwrap_or(MISSING)).collect()
 }
 
-/// Like [`places`], but a level that the fit never saw is an error.
-pub(super) fn recode(levels: &Levels, name: &str, known: &[String]) -> Result<Vec<u32>> {
+/// Like [`places`], but a level that the fit never saw is an error, in a row that `is_used`.
+pub(super) fn recode(
+    levels: &Levels,
+    name: &str,
+    known: &[String],
+    is_used: &dyn Fn(usize) -> bool,
+) -> Result<Vec<u32>> {
     let codes = places(levels, known);
-    match levels.first_rows.iter().zip(&levels.names).find(|(row, _)| codes[**row] == MISSING) {
+    let has_unseen = levels.first_rows.iter().any(|&row| codes[row] == MISSING);
+    let mut unseen = (0..if has_unseen { codes.len() } else { 0 }).filter(|&row| codes[row] == MISSING && is_used(row));
+    match unseen.find_map(|row| Some((row, levels.names.get(levels.codes[row] as usize)?))) {
         None => Ok(codes),
         Some((row, level)) => fail!(
             "`{name}` is `{level}` in row {row}, a level that the fit never saw. It knows {}. \
@@ -227,7 +235,11 @@ impl Sample {
 
     /// Every row of `frame`, through a design that was learned earlier.
     pub(crate) fn for_predicting(design: &Arc<Design>, frame: &DataFrame) -> Result<Self> {
-        Self::through(design, frame, Vec::new(), None)
+        let inputs = LazyCell::new(|| {
+            let columns = design.inputs().filter_map(|name| column::find(frame, name).ok());
+            columns.map(column::present).collect::<Vec<_>>()
+        });
+        Self::through(design, frame, Vec::new(), None, &|row| inputs.iter().all(|input| input.get(row) == Some(true)))
     }
 
     /// The complete rows of `frame` with their targets, through this sample's design. A classifier's weights count if `frame` has them.
@@ -235,7 +247,6 @@ impl Sample {
         let design = &self.design;
         let counts = self.counts.as_deref().filter(|name| frame.get_column_index(name).is_some());
         require_rows(frame)?;
-        let targets = design.targets(frame)?;
         let mut numbers: Vec<_> = design.numbers.iter().map(String::as_str).chain(counts).collect();
         let mut category_names: Vec<_> = design.categories.keys().map(String::as_str).collect();
         (if design.target == Target::Number { &mut numbers } else { &mut category_names })
@@ -245,12 +256,21 @@ impl Sample {
             Completeness::of(frame, &numbers, &category_names.into_iter().zip(&levels).collect::<Vec<_>>())?;
         let warnings = found.warning().into_iter().collect();
         let weights = counts.map(|name| read_weights(frame, name, &mut found.complete)).transpose()?;
-        let sample = Self { rows: found.rows(), warnings, ..Self::through(design, frame, targets, weights)? };
+        let is_used = |row: usize| found.complete[row];
+        let targets = design.targets(frame, &is_used)?;
+        let sample = Self { rows: found.rows(), warnings, ..Self::through(design, frame, targets, weights, &is_used)? };
         sample.check_transforms().map(|()| sample)
     }
 
-    fn through(design: &Arc<Design>, frame: &DataFrame, targets: Vec<f64>, weights: Option<Vec<f64>>) -> Result<Self> {
-        let codes = design.categories.iter().map(|(name, known)| recode(&Levels::named(frame, name)?, name, known));
+    fn through(
+        design: &Arc<Design>,
+        frame: &DataFrame,
+        targets: Vec<f64>,
+        weights: Option<Vec<f64>>,
+        is_used: &dyn Fn(usize) -> bool,
+    ) -> Result<Self> {
+        let codes =
+            design.categories.iter().map(|(name, known)| recode(&Levels::named(frame, name)?, name, known, is_used));
         let columns = Columns {
             numbers: numeric_inputs(frame, &design.numbers)?,
             codes: codes.collect::<Result<_>>()?,
@@ -290,7 +310,7 @@ impl Sample {
 fn check_numeric_target(frame: &DataFrame, response: &Expression) -> Result<()> {
     for name in response.columns() {
         let series = column::find(frame, name)?;
-        if column::is_text(series) && series.null_count() < series.len() && column::mostly_numbers(series).is_none() {
+        if column::is_text(series) && series.null_count() < series.len() && column::is_category(series) {
             fail!(
                 "The target `{name}` holds text, and a linear model predicts a number. To predict a class, use `Logistic`."
             );

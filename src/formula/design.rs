@@ -195,12 +195,13 @@ impl Design {
         }
     }
 
-    /// The left of `~` for each row: a number, or a class's place. NaN where it is missing.
-    pub(crate) fn targets(&self, frame: &DataFrame) -> Result<Vec<f64>> {
+    /// The left of `~` for each row: a number, or a class's place. NaN where it is missing, and for a class that
+    /// the fit never saw unless the row `is_used`, which makes that an error.
+    pub(crate) fn targets(&self, frame: &DataFrame, is_used: &dyn Fn(usize) -> bool) -> Result<Vec<f64>> {
         let Target::Classes { members, .. } = &self.target else { return super::bind::evaluate(&self.response, frame) };
         let column = self.response.to_string();
         let values: Vec<_> = members.iter().map(|member| member.0.clone()).collect();
-        let codes = super::bind::recode(&levels::Levels::named(frame, &column)?, &column, &values)?;
+        let codes = super::bind::recode(&levels::Levels::named(frame, &column)?, &column, &values, is_used)?;
         Ok(self.target.class_numbers(codes))
     }
 }

@@ -108,9 +108,10 @@ impl Expression {
                 Self::Constant(power) if power.fract() == 0.0 && (1.0..=100.0).contains(&power) => (base, power as u32),
                 _ => (self, 1),
             },
-            Self::Binary(left, '*', right) if left.as_power().0 == right.as_power().0 => {
-                (left.as_power().0, left.as_power().1 + right.as_power().1)
-            }
+            Self::Binary(left, '*', right) => match (left.as_power(), right.as_power()) {
+                ((base, first), (same, second)) if base == same => (base, first + second),
+                _ => (self, 1),
+            },
             _ => (self, 1),
         }
     }

@@ -6,6 +6,7 @@ mod design;
 mod expression;
 mod parse;
 mod sample;
+mod span;
 mod tokens;
 
 pub(crate) use basis::Basis;

@@ -251,12 +251,9 @@ impl Parser<'_> {
         })
     }
 
-    /// A bare column. Text that is mostly numbers counts as a number, so that using it names the odd cells.
+    /// A bare column.
     fn plain(&self, name: &str) -> Factor {
-        let is_category = column::find(self.frame, name).is_ok_and(|series| {
-            series.dtype().is_bool() || (column::is_text(series) && column::mostly_numbers(series).is_none())
-        });
-        match is_category {
+        match column::find(self.frame, name).is_ok_and(column::is_category) {
             true => Factor::Category { column: name.to_owned(), base: None },
             false => Factor::Number(Expression::Column(name.to_owned())),
         }

@@ -1,6 +1,7 @@
 //! The rows of a frame that a model uses, handed to solvers a block at a time so that the data is never copied whole.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use faer::MatRef;
@@ -12,6 +13,7 @@ use super::design::{Atom, Design};
 use crate::Result;
 use crate::data::column::{self, Numeric};
 use crate::data::levels::MISSING;
+use crate::data::memory;
 use crate::notice::{Warning, checkpoint};
 
 /// Work is cut into this many parts whatever the number of cores, so that sums do not depend on the machine.
@@ -220,6 +222,31 @@ impl Sample {
         values
     }
 
+    /// Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.
+    fn block_rows(&self) -> usize {
+        let columns = self.design.width() + 1;
+        ((48_000 / columns).clamp(1, 4000).max(2 * columns) & !15) + 8
+    }
+
+    /// Each has several blocks, since its state may be a square as wide as the design.
+    fn parts(&self) -> impl Iterator<Item = Range<usize>> {
+        let parts = (self.len() / (4 * self.block_rows())).clamp(1, MOST_PARTS);
+        (0..parts).map(move |part| part * self.len() / parts..(part + 1) * self.len() / parts)
+    }
+
+    fn blocks(&self, basis: &Basis, part: Range<usize>, mut step: impl FnMut(Block<'_>)) {
+        let (columns, block_rows) = (self.design.width() + 1, self.block_rows());
+        let mut buffer = vec![0.0; block_rows.min(part.len()) * columns];
+        for first in part.clone().step_by(block_rows) {
+            checkpoint();
+            let rows = self.span(first, block_rows.min(part.end - first));
+            let values = &mut buffer[..rows.len() * columns];
+            self.fill(basis, rows, values);
+            let weights = self.columns.weights.as_ref().map(|weights| rows.of(weights));
+            step(Block { values, rows: rows.len(), weights: weights.as_deref() });
+        }
+    }
+
     /// Feeds the rows to `step` block by block, in parallel, and gives each part's state in the order of the rows.
     pub(crate) fn fold<S: Send>(
         &self,
@@ -227,31 +254,30 @@ impl Sample {
         start: impl Fn() -> S + Sync,
         step: impl Fn(&mut S, Block<'_>) + Sync,
     ) -> Vec<S> {
-        let columns = self.design.width() + 1;
-        // Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.
-        let block_rows = ((48_000 / columns).clamp(1, 4000).max(2 * columns) & !15) + 8;
-        // A part's state may be a square as wide as the design.
-        let parts = (self.len() / (4 * block_rows)).clamp(1, MOST_PARTS);
-        let part = |part: usize| {
-            let (from, to) = (part * self.len() / parts, (part + 1) * self.len() / parts);
+        let part = |part: Range<usize>| {
             let mut state = start();
-            let mut buffer = vec![0.0; block_rows.min(to - from) * columns];
-            for first in (from..to).step_by(block_rows) {
-                checkpoint();
-                let rows = self.span(first, block_rows.min(to - first));
-                let values = &mut buffer[..rows.len() * columns];
-                self.fill(basis, rows, values);
-                let weights = self.columns.weights.as_ref().map(|weights| rows.of(weights));
-                step(&mut state, Block { values, rows: rows.len(), weights: weights.as_deref() });
-            }
+            self.blocks(basis, part, |block| step(&mut state, block));
             state
         };
-        if parts == 1 { vec![part(0)] } else { (0..parts).into_par_iter().map(part).collect() }
+        self.parts().collect::<Vec<_>>().into_par_iter().map(part).collect()
     }
 
-    /// What `each` gives for every block, joined in the order of the rows.
-    pub(crate) fn collect<T: Send + Clone>(&self, basis: &Basis, each: impl Fn(Block<'_>) -> Vec<T> + Sync) -> Vec<T> {
-        let parts = self.fold(basis, Vec::new, |all, block| all.push(each(block)));
-        parts.into_iter().flatten().collect::<Vec<_>>().concat()
+    /// The `each` values that `write` gives for every row of a block, joined in the order of the rows.
+    pub(crate) fn collect<T: Default + Clone + Send>(
+        &self,
+        basis: &Basis,
+        each: usize,
+        write: impl Fn(Block<'_>, &mut [T]) + Sync,
+    ) -> Vec<T> {
+        let mut all = memory::zeros(self.len() * each);
+        let mut rest = &mut all[..];
+        let shares = self.parts().map(|rows| (rest.split_off_mut(..rows.len() * each).unwrap_or_default(), rows));
+        shares.collect::<Vec<_>>().into_par_iter().for_each(|(mut share, rows)| {
+            self.blocks(basis, rows, |block| {
+                let out = share.split_off_mut(..block.rows * each).unwrap_or_default();
+                write(block, out)
+            })
+        });
+        all
     }
 }

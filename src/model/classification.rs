@@ -151,7 +151,7 @@ impl LogisticFit {
     pub fn confusion_matrix(&self, frame: &DataFrame) -> Result<ConfusionMatrix> {
         let (sample, classes) = (self.parts.equation.judged(frame)?, self.classes());
         let mut counts = vec![vec![0; classes.len()]; classes.len()];
-        let predictions = self.choices(&self.parts.equation.outputs(&sample))?;
+        let predictions = self.choices(&self.parts.equation.chances(&sample))?;
         for ((&actual, predicted), cases) in sample.targets().iter().zip(predictions).zip(cases(&sample)) {
             if cases.fract() != 0.0 {
                 fail!(
@@ -168,7 +168,7 @@ impl LogisticFit {
     fn scored(&self, frame: &DataFrame, what: &str) -> Result<Vec<(f64, f64, f64)>> {
         self.require_two_classes(what)?;
         let sample = self.parts.equation.judged(frame)?;
-        let chances = self.parts.equation.outputs(&sample).into_iter().skip(1).step_by(2);
+        let chances = self.parts.equation.means(&sample).into_iter();
         let targets = sample.targets();
         let rows = chances.zip(targets.iter()).zip(cases(&sample));
         Ok(rows.map(|((chance, class), cases)| (chance, cases * (1.0 - class), cases * class)).collect())

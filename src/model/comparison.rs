@@ -40,7 +40,7 @@ pub fn compare_nested(fits: &[&dyn Fit]) -> Result<DataFrame> {
     fits.windows(2).try_for_each(|pair| check_nested(pair[0], pair[1]))?;
     let sample = &largest.equation().sample;
     let freedom = largest.uncertainty()?.freedom;
-    if largest.facts().iter().any(|fact| fact.1.contains("HC3")) {
+    if largest.has_robust_errors() {
         fail!(
             "The F test assumes equal variances, and `robust_errors` does not. Fit without it, or read each term's p-value."
         );

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faer::MatMut;
 use polars::prelude::DataFrame;
 
 use super::fit::{Fitted, Measure};
@@ -162,7 +163,7 @@ impl GradientDescent {
         // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
         let rises = last.loss > before_last.loss * (1.0 + 1e-9) + 1e-20 * path.reference;
         let diverged = path.escaped || if batch_size.is_none() { rises } else { last.loss > 2.0 * path.reference };
-        let mut equation = Equation::new(sample, &basis, dense::as_column(&last.theta));
+        let mut equation = Equation::new(sample, &basis, dense::as_column(&last.theta), last.loss);
         let problem = triangle.independent(&sample.design, &basis);
         let least = problem.residual_norm.powi(2) / triangle.total_weight;
         let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * path.reference;
@@ -221,9 +222,8 @@ impl GradientDescent {
         let width = theta.len();
         // Shuffled rows are gathered a run at a time, since a copy of them all could be large.
         let run = batch_size * 30_000_usize.div_ceil(batch_size);
-        let by_row = |block: Block<'_>| {
-            let all = block.all();
-            (0..all.nrows()).flat_map(|row| (0..=width).map(move |column| all[(row, column)])).collect()
+        let by_row = |block: Block<'_>, rows: &mut [f64]| {
+            MatMut::from_row_major_slice_mut(rows, block.rows, width + 1).copy_from(block.all());
         };
         let mut order: Vec<_> = (0..sample.len()).collect();
         let (mut random, mut progress) = (Random::new(self.seed), Progress::start());
@@ -233,7 +233,7 @@ impl GradientDescent {
             random.shuffle(&mut order);
             let mut left = sample.len();
             for places in order.chunks(run) {
-                let rows = sample.subset(places.iter().copied()).collect(basis, by_row);
+                let rows = sample.subset(places.iter().copied()).collect(basis, width + 1, by_row);
                 for batch in rows.chunks(batch_size * (width + 1)) {
                     gradient.fill(0.0);
                     for row in batch.chunks(width + 1) {
@@ -359,7 +359,7 @@ impl DescentFit {
     }
 
     pub(crate) fn equation_at(&self, step: &Step) -> Equation {
-        Equation::new(&self.0.equation.sample, &self.0.equation.basis, dense::as_column(&step.theta))
+        Equation::new(&self.0.equation.sample, &self.0.equation.basis, dense::as_column(&step.theta), step.loss)
     }
 }
 
@@ -394,9 +394,10 @@ impl Fitted for Parts {
     }
 
     fn measures(&self) -> Vec<Measure> {
-        let loss = self.path[self.path.len() - 1].loss;
-        let variance = self.triangle.spreads()[self.triangle.target()].powi(2);
-        vec![("r_squared", "R²", if variance > 0.0 { 1.0 - loss / variance } else { f64::NAN }), ("mse", "MSE", loss)]
+        let loss = self.equation.loss;
+        let variance = self.triangle.total_squares(self.equation.design()) / self.triangle.total_weight;
+        let varies = !self.equation.design().intercept || self.triangle.spreads()[self.triangle.target()] > 0.0;
+        vec![("r_squared", "R²", if varies { 1.0 - loss / variance } else { f64::NAN }), ("mse", "MSE", loss)]
     }
 }
 

@@ -3,7 +3,7 @@
 use faer::Mat;
 use polars::prelude::DataFrame;
 
-use super::linear::penalised_has_no_errors;
+use super::inference::penalised_has_no_errors;
 use super::solve::dense;
 use super::solve::triangle::{self, Triangle};
 use super::{Equation, LinearFit, Regression};
@@ -56,8 +56,8 @@ impl LinearFit {
             let standardised = if leverage > PINNED { f64::NAN } else { residual / noise / (1.0 - leverage).sqrt() };
             [leverage, standardised, standardised * standardised / terms * leverage / (1.0 - leverage)]
         };
-        Ok(equation.sample.collect(&equation.basis, |block| {
-            influence(equation, whitening, block).1.into_iter().map(measure).collect()
+        Ok(equation.sample.collect(&equation.basis, 1, |block, out| {
+            out.iter_mut().zip(influence(equation, whitening, block).1).for_each(|(out, row)| *out = measure(row))
         }))
     }
 
@@ -81,7 +81,7 @@ impl LinearFit {
         let equation = &self.0.equation;
         let mut columns = vec![
             from_numbers("actual", equation.sample.lined_up(equation.sample.targets().iter().copied())),
-            from_numbers("fitted", equation.sample.lined_up(equation.outputs(&equation.sample))),
+            from_numbers("fitted", equation.sample.lined_up(equation.means(&equation.sample))),
             from_numbers("residual", self.residuals()),
         ];
         if let Ok(influences) = self.influences() {

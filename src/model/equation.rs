@@ -6,6 +6,7 @@ use faer::Mat;
 use polars::prelude::{DataFrame, PlHashSet};
 use qd::Quad;
 
+use super::by_hand::logistic;
 use super::solve::dense::{self, View};
 use super::solve::newton::softmax;
 use crate::Result;
@@ -23,18 +24,21 @@ pub struct Equation {
     pub(super) theta: Mat<f64>,
     /// In the formula's own units, class after class.
     pub(super) coefficients: Vec<f64>,
+    /// The mean squared error or log loss on `sample`, with no penalty.
+    pub(super) loss: f64,
     /// The columns that were left out for depending on others.
     pub(super) dependent: Vec<usize>,
     pub(super) warnings: Vec<Warning>,
 }
 
 impl Equation {
-    pub(super) fn new(sample: &Sample, basis: &Arc<Basis>, theta: View<'_>) -> Self {
+    /// `loss` is the mean, in working units.
+    pub(super) fn new(sample: &Sample, basis: &Arc<Basis>, theta: View<'_>, loss: f64) -> Self {
         let exact = |class| theta.col(class).iter().map(|&value| Quad::from_f64(value)).collect();
-        Self::exact(sample, basis, &(0..theta.ncols()).map(exact).collect::<Vec<_>>())
+        Self::exact(sample, basis, &(0..theta.ncols()).map(exact).collect::<Vec<_>>(), loss)
     }
 
-    pub(super) fn exact(sample: &Sample, basis: &Arc<Basis>, thetas: &[Vec<Quad>]) -> Self {
+    pub(super) fn exact(sample: &Sample, basis: &Arc<Basis>, thetas: &[Vec<Quad>], loss: f64) -> Self {
         let design = &sample.design;
         let expansions = basis.expansions(design);
         let (centre, scale) = (basis.centres[design.width()], basis.scales[design.width()]);
@@ -51,6 +55,7 @@ impl Equation {
             basis: basis.clone(),
             theta: Mat::from_fn(design.width(), thetas.len(), |column, class| thetas[class][column].0),
             coefficients: thetas.iter().flat_map(written).collect(),
+            loss: loss / scale / scale,
             dependent: Vec::new(),
             warnings: sample.warnings.clone(),
         }
@@ -64,8 +69,15 @@ impl Equation {
         self.warnings.push(Warning::new(kind, message));
     }
 
+    /// The rows whose class the model is not all but sure of.
+    pub(super) fn undecided_rows(&self) -> Sample {
+        let (classes, chances, actual) =
+            (self.design().classes().len(), self.chances(&self.sample), self.sample.targets());
+        self.sample.subset((0..actual.len()).filter(|&row| chances[row * classes + actual[row] as usize] < 1.0 - 1e-7))
+    }
+
     /// How many coefficients of each class were really estimated.
-    pub(super) fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.design().fitted_columns().len() - self.dependent.len()
     }
 
@@ -112,26 +124,37 @@ impl Equation {
         parts.into_iter().flatten().collect::<PlHashSet<_>>().len()
     }
 
-    /// For each row of `sample`: the predicted number, or the probability of every class in turn.
-    pub(super) fn outputs(&self, sample: &Sample) -> Vec<f64> {
-        let classes = self.design().classes().len();
-        let centre = self.basis.centres[self.design().width()];
-        sample.collect(&self.basis, |block| {
-            let scores = dense::product(block.inputs(), self.theta.as_ref());
-            if classes == 0 {
-                return scores.col_as_slice(0).iter().map(|score| centre + score * self.target_unit()).collect();
+    /// For each row of `sample`: the predicted number, or with two classes the probability of the positive one.
+    pub(super) fn means(&self, sample: &Sample) -> Vec<f64> {
+        let (centre, unit) = (self.basis.centres[self.design().width()], self.target_unit());
+        sample.collect(&self.basis, 1, |block, scores| {
+            scores.copy_from_slice(&dense::times(block.inputs(), self.theta.col_as_slice(0)));
+            match self.design().target {
+                Target::Number => scores.iter_mut().for_each(|score| *score = centre + *score * unit),
+                Target::Classes { .. } => scores.iter_mut().for_each(|score| *score = logistic(*score)),
             }
-            let mut chances = vec![0.0; block.rows * classes];
+        })
+    }
+
+    /// For each row of `sample`, the probability of every class in turn.
+    pub(super) fn chances(&self, sample: &Sample) -> Vec<f64> {
+        let classes = self.design().classes().len();
+        sample.collect(&self.basis, classes, |block, chances| {
+            let scores = dense::product(block.inputs(), self.theta.as_ref());
             for (row, chances) in chances.chunks_mut(classes).enumerate() {
                 (1..classes).for_each(|class| chances[class] = scores[(row, class - 1)]);
                 softmax(chances);
             }
-            chances
         })
     }
 
+    /// Every row of `frame`, through the fit's design.
+    pub(super) fn rows_of(&self, frame: &DataFrame) -> Result<Sample> {
+        Sample::for_predicting(&self.sample.design, frame)
+    }
+
     pub(crate) fn predict(&self, frame: &DataFrame) -> Result<Vec<f64>> {
-        Ok(self.outputs(&Sample::for_predicting(&self.sample.design, frame)?))
+        Ok(self.means(&self.rows_of(frame)?))
     }
 
     /// The complete rows of `frame`, with a warning if there are others.
@@ -141,43 +164,4 @@ impl Equation {
         Warning::raise_all(&sample.warnings);
         Ok(sample)
     }
-}
-
-/// Each equation's mean squared error or log loss on `sample`, in one pass for those that share a basis.
-pub(super) fn mean_losses(equations: &[Equation], sample: &Sample) -> Vec<f64> {
-    let is_number = sample.design.target == Target::Number;
-    let total_weight = sample.total_weight();
-    let losses = |group: &[Equation]| {
-        let each = group[0].theta.ncols();
-        let thetas = Mat::from_fn(sample.design.width(), group.len() * each, |row, column| {
-            group[column / each].theta[(row, column % each)]
-        });
-        let parts = sample.fold(
-            &group[0].basis,
-            || vec![0.0; group.len()],
-            |sums, block| {
-                let scores = dense::product(block.inputs(), thetas.as_ref());
-                let mut chances = vec![0.0; each + 1];
-                for (model, sum) in sums.iter_mut().enumerate() {
-                    for (row, (&target, score)) in
-                        block.targets().iter().zip(scores.col_as_slice(model * each)).enumerate()
-                    {
-                        let loss = if is_number {
-                            (score - target).powi(2)
-                        } else {
-                            chances[0] = 0.0;
-                            (0..each).for_each(|class| chances[class + 1] = scores[(row, model * each + class)]);
-                            let own = chances[target as usize];
-                            softmax(&mut chances) - own
-                        };
-                        *sum += block.weight(row) * loss;
-                    }
-                }
-            },
-        );
-        let unit = group[0].target_unit();
-        (0..group.len())
-            .map(move |model| parts.iter().map(|sums| sums[model]).sum::<f64>() / total_weight * unit * unit)
-    };
-    equations.chunk_by(|a, b| Arc::ptr_eq(&a.basis, &b.basis)).flat_map(losses).collect()
 }

@@ -1,15 +1,15 @@
 //! What every fitted model offers.
 
-use polars::prelude::{Column, DataFrame};
+use polars::prelude::DataFrame;
 
 use super::Equation;
-use super::equation::mean_losses;
+use super::at::{At, Value};
 use super::inference::{Interval, Uncertainty, term_table};
+use super::penalty::Penalty;
+use crate::Result;
 use crate::data::column::{self, from_counts, from_numbers, from_text};
-use crate::data::summary::{mean_and_spread, sum_by};
-use crate::error::{fail, listed, suggestion};
+use crate::error::{fail, suggestion};
 use crate::number::counted;
-use crate::{Number, Result};
 
 /// A fit in words and figures, as a notebook shows it.
 #[derive(Clone, Debug)]
@@ -36,6 +36,14 @@ pub trait Fitted: Sync {
     fn kind(&self) -> &'static str;
     fn facts(&self) -> Vec<(&'static str, String)>;
     fn measures(&self) -> Vec<Measure>;
+
+    fn penalty(&self) -> Penalty {
+        Penalty::None
+    }
+
+    fn has_robust_errors(&self) -> bool {
+        false
+    }
 }
 
 /// A fitted model of any kind.
@@ -176,14 +184,8 @@ pub(super) fn statistics(fits: &[&dyn Fitted]) -> DataFrame {
     let measures: Vec<_> = fits.iter().map(|fit| fit.measures()).collect();
     let names: polars::prelude::PlIndexSet<_> = measures.iter().flatten().map(|measure| measure.0).collect();
     let label = |fit: &&dyn Fitted| {
-        let penalty = fit
-            .facts()
-            .into_iter()
-            .find(|fact| fact.0 == "Penalty")
-            .and_then(|fact| Some(fact.1.split_once(':')?.0.to_owned()));
-        penalty
-            .into_iter()
-            .fold(fit.equation().design().text.clone(), |formula, penalty| format!("{formula} ({penalty})"))
+        let formula = &fit.equation().design().text;
+        fit.penalty().label().map_or_else(|| formula.clone(), |penalty| format!("{formula} ({penalty})"))
     };
     let mut columns = vec![
         from_text("model", fits.iter().map(label)),
@@ -233,125 +235,5 @@ pub trait Regression: Fit {
     #[track_caller]
     fn r_squared(&self, frame: &DataFrame) -> Result<f64> {
         self.fitted().equation().r_squared(frame)
-    }
-}
-
-impl Equation {
-    pub(super) fn errors(&self, sample: &crate::formula::Sample) -> Vec<f64> {
-        sample.targets().iter().zip(self.outputs(sample)).map(|(actual, predicted)| actual - predicted).collect()
-    }
-
-    #[track_caller]
-    pub(super) fn mean_loss(&self, frame: &DataFrame) -> Result<f64> {
-        Ok(mean_losses(std::slice::from_ref(self), &self.judged(frame)?)[0])
-    }
-
-    #[track_caller]
-    fn mean_absolute_error(&self, frame: &DataFrame) -> Result<f64> {
-        let errors = self.errors(&self.judged(frame)?);
-        Ok(sum_by(&errors, f64::abs) / errors.len() as f64)
-    }
-
-    #[track_caller]
-    fn r_squared(&self, frame: &DataFrame) -> Result<f64> {
-        let sample = self.judged(frame)?;
-        let (_, spread) = mean_and_spread(&sample.targets());
-        if spread.is_nan() || spread == 0.0 {
-            fail!(
-                "R² needs a target that varies, and `{}` has one value in these rows. Use `mse`.",
-                self.design().response
-            );
-        }
-        Ok(1.0 - sum_by(&self.errors(&sample), |error| (error / spread).powi(2)) / (sample.len() - 1) as f64)
-    }
-}
-
-/// A number, a boolean or text, as the value of an input.
-pub trait Value {
-    /// The value as a column of one row.
-    fn to_column(self, name: &str) -> Column;
-}
-
-impl<N: Number> Value for N {
-    fn to_column(self, name: &str) -> Column {
-        one_number(name, self.as_float())
-    }
-}
-
-fn one_number(name: &str, value: f64) -> Column {
-    from_numbers(name, [value])
-}
-
-impl Value for &str {
-    fn to_column(self, name: &str) -> Column {
-        from_text(name, [self])
-    }
-}
-
-impl Value for bool {
-    fn to_column(self, name: &str) -> Column {
-        Column::new(name.into(), [self])
-    }
-}
-
-/// One case to predict, built by [`Fit::at`]. Every input of the model needs a value.
-#[derive(Clone, Debug)]
-pub struct At {
-    equation: Equation,
-    uncertainty: Result<Uncertainty>,
-    inputs: Vec<Column>,
-}
-
-impl At {
-    fn new(fit: &dyn Fitted) -> Self {
-        Self { equation: fit.equation().clone(), uncertainty: fit.uncertainty().cloned(), inputs: Vec::new() }
-    }
-
-    /// Sets another input.
-    pub fn at(self, input: &str, value: impl Value) -> Self {
-        self.with(value.to_column(input))
-    }
-
-    fn with(mut self, input: Column) -> Self {
-        self.inputs.retain(|earlier| earlier.name() != input.name());
-        self.inputs.push(input);
-        self
-    }
-
-    fn frame(&self) -> Result<DataFrame> {
-        let needed: Vec<_> = self.equation.design().inputs().collect();
-        let given: Vec<_> = self.inputs.iter().map(|input| input.name().as_str()).collect();
-        if let Some(unknown) = given.iter().find(|name| !needed.contains(name)) {
-            fail!("The model has no input `{unknown}`. {}", suggestion(unknown, "inputs", needed));
-        }
-        let lacking: Vec<_> = needed.iter().filter(|name| !given.contains(name)).collect();
-        if let Some(first) = lacking.first() {
-            fail!("The model also needs {}. Add `.at({first:?}, …)`.", listed(&lacking, 10));
-        }
-        Ok(column::frame(self.inputs.clone()))
-    }
-
-    /// The predicted mean of the target. For a logistic fit, that is the probability of the positive class.
-    pub fn predict(&self) -> Result<f64> {
-        match self.equation.predict(&self.frame()?)?[..] {
-            [mean] | [_, mean] => Ok(mean),
-            _ => fail!("With more than two classes each has a probability. Use `fit.class_probabilities(&frame)`."),
-        }
-    }
-
-    /// The ends of the confidence interval for the mean, at a level such as 0.95.
-    pub fn confidence_interval(&self, level: f64) -> Result<(f64, f64)> {
-        self.interval(Interval::Confidence, level)
-    }
-
-    /// The ends of the interval for one new observation, at a level such as 0.95.
-    pub fn prediction_interval(&self, level: f64) -> Result<(f64, f64)> {
-        self.interval(Interval::Prediction, level)
-    }
-
-    fn interval(&self, kind: Interval, level: f64) -> Result<(f64, f64)> {
-        let uncertainty = self.uncertainty.as_ref().map_err(Clone::clone)?;
-        let [_, low, high] = uncertainty.around(&self.equation, &self.frame()?, kind, level)?[0];
-        Ok((low, high))
     }
 }

@@ -5,11 +5,11 @@ use polars::prelude::{Column, DataFrame};
 use statrs::distribution::{ChiSquared, Continuous, ContinuousCDF, FisherSnedecor, Normal, StudentsT};
 
 use super::Equation;
+use super::fit::Measure;
 use super::solve::dense;
-use crate::Result;
 use crate::data::column::{self, from_numbers, from_text};
 use crate::error::fail;
-use crate::formula::Sample;
+use crate::{Error, Result};
 
 /// Which uncertainty an interval around a prediction holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,12 +139,12 @@ impl Uncertainty {
         let centre = equation.basis.centres[equation.design().width()];
         let output =
             |score: f64| if classes == 2 { super::logistic(score) } else { centre + score * equation.target_unit() };
-        Ok(Sample::for_predicting(&equation.sample.design, frame)?.collect(&equation.basis, |block| {
+        Ok(equation.rows_of(frame)?.collect(&equation.basis, 1, |block, out| {
             let scores = dense::times(block.inputs(), equation.theta.col_as_slice(0));
             let errors = dense::row_norms(dense::product(block.inputs(), self.root.as_ref()).as_ref());
             let ends =
                 |(score, error): (f64, f64)| [0.0, -reach, reach].map(|side| output(score + side * error.hypot(noise)));
-            scores.into_iter().zip(errors).map(ends).collect()
+            out.iter_mut().zip(scores.into_iter().zip(errors)).for_each(|(out, row)| *out = ends(row))
         }))
     }
 }
@@ -173,4 +173,19 @@ pub(super) fn term_table(equation: &Equation, uncertainty: Option<&Uncertainty>)
         columns.push(from_numbers("odds_ratio", equation.coefficients.iter().map(|estimate| estimate.exp())));
     }
     column::frame(columns)
+}
+
+pub(super) fn penalised_has_no_errors() -> Error {
+    Error::new(
+        "A penalty biases the coefficients, so the usual errors, tests and diagnostics do not apply. Fit without it, or use `bootstrap`.",
+    )
+}
+
+/// As in statsmodels. R also counts a linear model's variance as a parameter.
+pub(super) fn likelihood_measures(log_likelihood: f64, parameters: f64, rows: f64) -> [Measure; 3] {
+    [
+        ("log_likelihood", "Log-likelihood", log_likelihood),
+        ("aic", "AIC", 2.0 * parameters - 2.0 * log_likelihood),
+        ("bic", "BIC", rows.ln() * parameters - 2.0 * log_likelihood),
+    ]
 }

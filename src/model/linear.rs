@@ -7,9 +7,9 @@ use faer::Mat;
 use polars::prelude::DataFrame;
 
 use super::fit::{Fitted, Measure};
-use super::inference::{Interval, Uncertainty, f_tail};
+use super::inference::{Interval, Uncertainty, f_tail, likelihood_measures, penalised_has_no_errors};
 use super::penalty::{Penalty, Settings, settings_methods};
-use super::solve::triangle::{Independent, Triangle};
+use super::solve::triangle::{Independent, Triangle, compress_independent};
 use super::solve::{dense, least_squares, shrinkage};
 use super::validation::{Learner, PathLearner};
 use super::{Equation, Fit, Model, Penalized, Regression};
@@ -86,7 +86,7 @@ impl Linear {
         Ok(Parts {
             model: self.clone(),
             squared_error: triangle.mean_squared_error(equation.theta.col_as_slice(0)) * triangle.total_weight,
-            total_squares: total_squares(&triangle, sample),
+            total_squares: triangle.total_squares(&sample.design),
             equation,
             whitening: None,
             uncertainty: Err(penalised_has_no_errors()),
@@ -98,7 +98,8 @@ impl Linear {
         let basis = Arc::new(Basis::conditioned(sample, false));
         let triangle = Triangle::of(sample, &basis)?;
         let equation = |(theta, converged): (Vec<f64>, bool)| {
-            let mut equation = Equation::new(sample, &basis, dense::as_column(&theta));
+            let mut equation =
+                Equation::new(sample, &basis, dense::as_column(&theta), triangle.mean_squared_error(&theta));
             if !converged {
                 let message =
                     "No convergence: the lasso stopped short of its minimum. Try `.standardize()`, or a larger λ.";
@@ -107,15 +108,17 @@ impl Linear {
             equation
         };
         let solved = shrinkage::solve(&triangle, &basis, sample.design.intercept, self.settings.standardize, penalties);
-        Ok((triangle, solved.into_iter().map(equation).collect()))
+        let equations = solved.into_iter().map(equation).collect();
+        Ok((triangle, equations))
     }
 
     fn unpenalised(&self, sample: &Sample) -> Result<Parts> {
         let (basis, triangle, problem) = compress_independent(sample)?;
         let solution = least_squares::solve(sample, &basis, &triangle, &problem);
-        let mut equation = Equation::exact(sample, &basis, &[solution.theta]);
+        let mut equation =
+            Equation::exact(sample, &basis, &[solution.theta], solution.squared_error / triangle.total_weight);
         equation.note_dependent(&problem.columns);
-        let (squared_error, total_squares) = (solution.squared_error, total_squares(&triangle, sample));
+        let (squared_error, total_squares) = (solution.squared_error, triangle.total_squares(&sample.design));
         let freedom = (sample.len() - problem.columns.len()) as f64;
         warn_of_perfection(&mut equation, squared_error, total_squares, freedom);
 
@@ -143,36 +146,6 @@ impl Linear {
             robust_f,
         })
     }
-}
-
-pub(super) fn penalised_has_no_errors() -> Error {
-    Error::new(
-        "A penalty biases the coefficients, so the usual errors, tests and diagnostics do not apply. Fit without it, or use `bootstrap`.",
-    )
-}
-
-/// The best-conditioned basis in which the columns that are left out are terms as written.
-pub(super) fn compress_independent(sample: &Sample) -> Result<(Arc<Basis>, Triangle, Independent)> {
-    let compress = |mix| {
-        let basis = Basis::conditioned(sample, mix);
-        let triangle = Triangle::of(sample, &basis)?;
-        let problem = triangle.independent(&sample.design, &basis);
-        Ok((Arc::new(basis), triangle, problem))
-    };
-    let mixed: (Arc<Basis>, _, Independent) = compress(true)?;
-    let (basis, _, problem) = &mixed;
-    let is_kept = |column: &usize| problem.columns.binary_search(column).is_ok();
-    let leans_on_dropped = || {
-        let expansions = basis.expansions(&sample.design);
-        problem.columns.iter().any(|&column| expansions[column].iter().any(|(part, _)| !is_kept(part)))
-    };
-    if basis.mixes_terms() && leans_on_dropped() { compress(false) } else { Ok(mixed) }
-}
-
-/// About the mean, or as in R about zero if there is no intercept.
-fn total_squares(triangle: &Triangle, sample: &Sample) -> f64 {
-    let rows = if sample.design.intercept { triangle.centred() } else { triangle.r.as_ref() };
-    rows.col(triangle.target()).squared_norm_l2()
 }
 
 fn wald_f(problem: &Independent, robust_factor: &Mat<f64>, intercept: bool) -> f64 {
@@ -252,6 +225,14 @@ impl Fitted for Parts {
         self.uncertainty.as_ref().map_err(Clone::clone)
     }
 
+    fn penalty(&self) -> Penalty {
+        self.model.settings.penalty
+    }
+
+    fn has_robust_errors(&self) -> bool {
+        self.robust_f.is_some()
+    }
+
     fn kind(&self) -> &'static str {
         "Linear regression"
     }
@@ -265,10 +246,7 @@ impl Fitted for Parts {
         let sample = &self.equation.sample;
         let unit = self.equation.target_unit();
         let unexplained = if self.total_squares > 0.0 { self.squared_error / self.total_squares } else { f64::NAN };
-        let mut measures = vec![
-            ("r_squared", "R²", 1.0 - unexplained),
-            ("mse", "MSE", self.squared_error / sample.total_weight() * unit * unit),
-        ];
+        let mut measures = vec![("r_squared", "R²", 1.0 - unexplained), ("mse", "MSE", self.equation.loss)];
         let (rows, terms) = (sample.len() as f64, self.equation.rank() as f64);
         if self.model.settings.is_penalised() || rows == terms {
             return measures;
@@ -289,15 +267,6 @@ impl Fitted for Parts {
         measures.extend(likelihood_measures(log_likelihood, terms, rows));
         measures
     }
-}
-
-/// As in statsmodels. R also counts a linear model's variance as a parameter.
-pub(super) fn likelihood_measures(log_likelihood: f64, parameters: f64, rows: f64) -> [Measure; 3] {
-    [
-        ("log_likelihood", "Log-likelihood", log_likelihood),
-        ("aic", "AIC", 2.0 * parameters - 2.0 * log_likelihood),
-        ("bic", "BIC", rows.ln() * parameters - 2.0 * log_likelihood),
-    ]
 }
 
 impl Fit for LinearFit {

@@ -6,11 +6,10 @@ use faer::Mat;
 use polars::prelude::DataFrame;
 
 use super::fit::{Fitted, Measure};
-use super::inference::{Uncertainty, chi_squared_tail};
-use super::linear::{compress_independent, likelihood_measures, penalised_has_no_errors};
+use super::inference::{Uncertainty, chi_squared_tail, likelihood_measures, penalised_has_no_errors};
 use super::penalty::{Penalty, Settings, settings_methods};
 use super::solve::newton::{Ending, Problem};
-use super::solve::triangle::Triangle;
+use super::solve::triangle::{Triangle, compress_independent};
 use super::solve::{dense, shrinkage};
 use super::validation::{Learner, PathLearner};
 use super::{Equation, Fit, Model, Penalized};
@@ -22,6 +21,7 @@ use crate::number::{counted, significant};
 use crate::{Error, Number, Result};
 
 const MOST_PARAMETERS: usize = 10_000;
+const MOST_RESCALINGS: usize = 4;
 
 /// The settings of a logistic model: plain maximum likelihood, unless a penalty is chosen.
 ///
@@ -98,13 +98,31 @@ impl Logistic {
     }
 
     fn solve(&self, sample: &Sample, penalty: Penalty) -> Result<Parts> {
-        let warm_up = warm_up_rows(sample);
+        let mut warm_up = warm_up_rows(sample);
+        let mut tried = Vec::new();
+        loop {
+            let parts = self.solve_from(sample, &warm_up, penalty)?;
+            if parts.is_settled() {
+                return Ok(parts);
+            }
+            // One huge input, such as a code for "unknown", sets the scale of its column, yet its row soon drops out of
+            // the likelihood. That looks like separation, so the scale is taken again from the rows that still count.
+            tried.push(warm_up.len());
+            warm_up = parts.equation.undecided_rows();
+            if warm_up.len() == 0 || tried.contains(&warm_up.len()) || tried.len() == MOST_RESCALINGS {
+                return Ok(parts);
+            }
+        }
+    }
+
+    /// Takes the columns' scale and a first guess from the rows of `warm_up`.
+    fn solve_from(&self, sample: &Sample, warm_up: &Sample, penalty: Penalty) -> Result<Parts> {
         if penalty != Penalty::None {
-            let (basis, problem) = self.penalised(sample, &warm_up, penalty)?;
-            return Ok(self.finish(sample, &basis, start(&problem, sample, &warm_up, &basis), problem));
+            let (basis, problem) = self.penalised(sample, warm_up, penalty)?;
+            return Ok(self.finish(sample, &basis, start(&problem, sample, warm_up, &basis), problem));
         }
         // Columns that are independent in some rows are independent in all.
-        let (mut basis, mut triangle, mut independent) = compress_independent(&warm_up)?;
+        let (mut basis, mut triangle, mut independent) = compress_independent(warm_up)?;
         let design = &sample.design;
         if independent.columns.len() < design.fitted_columns().len() && warm_up.len() < sample.len() {
             (basis, triangle, independent) = compress_independent(sample)?;
@@ -117,8 +135,10 @@ impl Logistic {
             );
         }
         // Whitening doubles the cost of a pass, which only matters when there are many rows.
-        let whiten =
-            warm_up.len() == sample.len() || rank < design.width() || dense::inflation(independent.r.as_ref()) > 1e4;
+        let whiten = sample.len() <= 30_000
+            || warm_up.len() == sample.len()
+            || rank < design.width()
+            || dense::inflation(independent.r.as_ref()) > 1e4;
         let problem = Problem {
             classes: design.classes().len(),
             symmetric: false,
@@ -127,7 +147,7 @@ impl Logistic {
             penalty,
             units: vec![0.0; rank],
         };
-        let mut parts = self.finish(sample, &basis, start(&problem, sample, &warm_up, &basis), problem);
+        let mut parts = self.finish(sample, &basis, start(&problem, sample, warm_up, &basis), problem);
         parts.equation.note_dependent(&independent.columns);
         if parts.ending == Ending::Converged {
             warn_of_few_events(&mut parts.equation);
@@ -137,8 +157,10 @@ impl Logistic {
 
     fn penalised(&self, sample: &Sample, warm_up: &Sample, penalty: Penalty) -> Result<(Arc<Basis>, Problem)> {
         let design = &sample.design;
-        let basis = Basis::conditioned(sample, false);
-        let triangle = Triangle::of(if self.settings.standardize { sample } else { warm_up }, &basis)?;
+        let basis = Basis::conditioned(warm_up, false);
+        let triangle = Triangle::of(warm_up, &basis)?;
+        let of_all = self.settings.standardize && warm_up.len() < sample.len();
+        let of_all = of_all.then(|| Triangle::of(sample, &basis)).transpose()?;
         let fitted = design.fitted_columns();
         let problem = Problem {
             classes: design.classes().len(),
@@ -148,7 +170,9 @@ impl Logistic {
             metric: triangle.r.as_ref().subcols(fitted.start, fitted.len())
                 * faer::Scale(1.0 / triangle.total_weight.sqrt()),
             penalty,
-            units: shrinkage::penalty_units(&triangle, &basis, self.settings.standardize)[fitted].to_vec(),
+            units: shrinkage::penalty_units(of_all.as_ref().unwrap_or(&triangle), &basis, self.settings.standardize)
+                [fitted]
+                .to_vec(),
         };
         let is_wide = design.intercept && warm_up.len() == sample.len() && 2 * problem.metric.nrows() < design.width();
         let reducible =
@@ -158,7 +182,8 @@ impl Logistic {
 
     fn finish(&self, sample: &Sample, basis: &Arc<Basis>, mut parameters: Vec<f64>, problem: Problem) -> Parts {
         let (ending, loss) = problem.minimise(sample, basis, &mut parameters);
-        let mut equation = Equation::new(sample, basis, problem.contrasts(&parameters).as_ref());
+        let mut equation =
+            Equation::new(sample, basis, problem.contrasts(&parameters).as_ref(), loss / sample.total_weight());
         match &ending {
             Ending::Converged => {}
             Ending::OutOfSteps => {
@@ -260,12 +285,17 @@ impl PathLearner for Logistic {
         let mut parameters = vec![0.0; problem.width() * problem.scored()];
         let mut equations = Vec::new();
         for index in order {
-            let parts = match penalties[index] {
-                Penalty::None => self.solve(sample, Penalty::None)?,
-                penalty => self.finish(sample, &basis, parameters, Problem { penalty, ..problem.clone() }),
+            let penalty = penalties[index];
+            let continued = (penalty != Penalty::None)
+                .then(|| self.finish(sample, &basis, parameters.clone(), Problem { penalty, ..problem.clone() }));
+            let equation = match continued.filter(Parts::is_settled) {
+                Some(parts) => {
+                    parameters = parts.parameters;
+                    parts.equation
+                }
+                None => self.solve(sample, penalty)?.equation,
             };
-            parameters = parts.parameters;
-            equations.push((index, parts.equation));
+            equations.push((index, equation));
         }
         equations.sort_by_key(|equation| equation.0);
         Ok(equations.into_iter().map(|equation| equation.1).collect())
@@ -302,12 +332,12 @@ impl LogisticFit {
     /// The probability of the positive class for each row of `frame`, with NaN where an input is missing.
     pub fn probabilities(&self, frame: &DataFrame) -> Result<Vec<f64>> {
         self.require_two_classes("A single probability")?;
-        Ok(self.parts.equation.predict(frame)?.into_iter().skip(1).step_by(2).collect())
+        self.parts.equation.predict(frame)
     }
 
     /// The probability of every class, as a frame with a column per class and a row per row of `frame`.
     pub fn class_probabilities(&self, frame: &DataFrame) -> Result<DataFrame> {
-        let (classes, chances) = (self.classes(), self.parts.equation.predict(frame)?);
+        let (classes, chances) = (self.classes(), self.chances(frame)?);
         let of = |class: usize| chances.iter().copied().skip(class).step_by(classes.len());
         Ok(column::frame(classes.iter().enumerate().map(|(class, name)| from_numbers(name, of(class))).collect()))
     }
@@ -315,11 +345,7 @@ impl LogisticFit {
     /// The predicted class of each row of `frame`, or `None` where an input is missing.
     pub fn predict(&self, frame: &DataFrame) -> Result<Vec<Option<String>>> {
         let classes = self.classes();
-        Ok(self
-            .choices(&self.parts.equation.predict(frame)?)?
-            .into_iter()
-            .map(|class| Some(classes[class?].clone()))
-            .collect())
+        Ok(self.choices(&self.chances(frame)?)?.into_iter().map(|class| Some(classes[class?].clone())).collect())
     }
 
     /// The same fit, predicting the positive class where its probability is `threshold` or more. The default is 0.5.
@@ -331,7 +357,7 @@ impl LogisticFit {
     /// class (with more than two, of the actual one), and the `deviance` that the row adds.
     pub fn observations(&self) -> Result<DataFrame> {
         let (sample, classes) = (&self.parts.equation.sample, self.classes());
-        let (chances, actual, weights) = (self.parts.equation.outputs(sample), sample.targets(), sample.weights());
+        let (chances, actual, weights) = (self.parts.equation.chances(sample), sample.targets(), sample.weights());
         let chance = |row: usize, class: f64| chances[row * classes.len() + class as usize];
         let shown = (0..sample.len()).map(|row| chance(row, if classes.len() == 2 { 1.0 } else { actual[row] }));
         let deviance =
@@ -349,6 +375,10 @@ impl LogisticFit {
             from_numbers("probability", sample.lined_up(shown)),
             from_numbers("deviance", sample.lined_up((0..sample.len()).map(deviance))),
         ]))
+    }
+
+    fn chances(&self, frame: &DataFrame) -> Result<Vec<f64>> {
+        Ok(self.parts.equation.chances(&self.parts.equation.rows_of(frame)?))
     }
 
     pub(super) fn require_two_classes(&self, what: &str) -> Result<()> {
@@ -381,6 +411,11 @@ impl LogisticFit {
 }
 
 impl Parts {
+    /// Whether it converged, to log odds that are small enough to leave the curvature its digits.
+    fn is_settled(&self) -> bool {
+        self.ending == Ending::Converged && self.problem.size(&self.parameters) < 1e3
+    }
+
     fn find_uncertainty(&self) -> Result<Uncertainty> {
         match self.ending {
             _ if self.settings.is_penalised() => return Err(penalised_has_no_errors()),
@@ -411,6 +446,10 @@ impl Fitted for Parts {
 
     fn uncertainty(&self) -> Result<&Uncertainty> {
         self.uncertainty.get_or_init(|| self.find_uncertainty()).as_ref().map_err(Clone::clone)
+    }
+
+    fn penalty(&self) -> Penalty {
+        self.settings.penalty
     }
 
     fn kind(&self) -> &'static str {

@@ -1,5 +1,6 @@
 //! Least squares, gradient descent and logistic regression, and the ways to judge them. Numbers only.
 
+mod at;
 mod by_hand;
 mod classification;
 mod comparison;
@@ -12,6 +13,7 @@ mod linear;
 mod logistic;
 mod matrix;
 mod penalty;
+mod score;
 mod solve;
 mod validation;
 
@@ -19,6 +21,7 @@ use linfa::Dataset;
 use ndarray::{Array1, Array2, Axis, Ix1, ShapeBuilder};
 use polars::prelude::DataFrame;
 
+pub use at::At;
 pub use by_hand::{
     average, covariance, log_likelihood, logistic, logit, mse_gradient, mse_loss, odds, standard_deviation,
 };
@@ -26,7 +29,7 @@ pub use classification::{Calibration, ConfusionMatrix, Roc};
 pub use comparison::{compare, compare_nested};
 pub use descent::{DescentFit, GradientDescent};
 pub(crate) use equation::Equation;
-pub use fit::{At, Fit, Regression, Summary};
+pub use fit::{Fit, Regression, Summary};
 pub(crate) use inference::{Interval, Uncertainty, normal_quantile};
 pub use linear::{Linear, LinearFit};
 pub use logistic::{Logistic, LogisticFit};

@@ -30,6 +30,12 @@ impl Penalty {
         }
     }
 
+    /// As in "ridge, λ = 0.1", unless there is none.
+    pub(super) fn label(self) -> Option<String> {
+        let kind = if matches!(self, Self::Lasso(_)) { "lasso" } else { "ridge" };
+        (self.lambda() > 0.0).then(|| format!("{kind}, λ = {}", significant(self.lambda(), 4)))
+    }
+
     /// The penalty if λ is valid, and no penalty if λ is 0.
     pub(super) fn checked(self) -> Result<Self> {
         match self.lambda() {
@@ -60,12 +66,8 @@ impl Settings {
     /// Lines for a summary. `loss` names what the penalty is added to.
     pub(super) fn facts(&self, loss: &str) -> Vec<(&'static str, String)> {
         let terms = if self.standardize { ", on standardised terms" } else { "" };
-        let lambda = significant(self.penalty.lambda(), 4);
-        let penalty = match self.penalty {
-            _ if !self.is_penalised() => "none".to_owned(),
-            Penalty::Lasso(_) => format!("lasso, λ = {lambda}: {loss} + λΣ|θ|{terms}"),
-            _ => format!("ridge, λ = {lambda}: {loss} + (λ/2)Σθ²{terms}"),
-        };
+        let sum = if matches!(self.penalty, Penalty::Lasso(_)) { "λΣ|θ|" } else { "(λ/2)Σθ²" };
+        let penalty = self.penalty.label().map_or("none".to_owned(), |label| format!("{label}: {loss} + {sum}{terms}"));
         [("Penalty", penalty)].into_iter().chain(self.weights.clone().map(|weights| ("Weights", weights))).collect()
     }
 }

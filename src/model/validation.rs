@@ -3,8 +3,8 @@
 use polars::prelude::DataFrame;
 
 use super::Equation;
-use super::equation::mean_losses;
 use super::penalty::Penalty;
+use super::score::mean_losses;
 use super::solve::triangle::Triangle;
 use crate::data::Random;
 use crate::data::column::{self, from_counts, from_numbers};
@@ -265,13 +265,11 @@ fn over_folds(
         let part =
             |held_out: bool| sample.subset((0..sample.len()).filter(|&place| (fold_of[place] == fold) == held_out));
         let equations = learn(&part(false))?;
-        let same_rows = equations.chunk_by(|a, b| a.sample.len() == b.sample.len());
-        let training = same_rows.flat_map(|group| mean_losses(group, &group[0].sample));
         results.resize(equations.len(), CrossValidation { loss_name, training: Vec::new(), validation: Vec::new() });
-        for ((result, training), validation) in
-            results.iter_mut().zip(training).zip(mean_losses(&equations, &part(true)))
+        for ((result, equation), validation) in
+            results.iter_mut().zip(&equations).zip(mean_losses(&equations, &part(true)))
         {
-            result.training.push(training);
+            result.training.push(equation.loss);
             result.validation.push(validation);
         }
         for warning in equations.iter().flat_map(|equation| &equation.warnings) {

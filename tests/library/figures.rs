@@ -207,3 +207,26 @@ fn a_slider_names_the_frame_that_fails_and_refuses_too_many() {
     );
     assert_says(slider("bins", 1.., |bins| data.histogram("gdp").bins(bins)), &["500 frames"]);
 }
+
+#[test]
+fn a_line_is_not_drawn_on_the_axis_of_another_class() -> Result<()> {
+    let credit = datasets::credit_scores()?;
+    let (line, risk) = (Linear::new("result ~ credit_score").fit(&credit)?, Logistic::new("result ~ credit_score"));
+    let both =
+        |risk: LogisticFit| credit.scatter("credit_score", "result").model(&line, "line").model(&risk, "risk").to_svg();
+    assert!(both(risk.fit(&credit)?)?.contains("risk"));
+    crate::assert_says(both(risk.positive(0).fit(&credit)?), &["`line`", "probability"]);
+    Ok(())
+}
+
+#[test]
+fn legends_facets_and_notes_keep_things_apart() -> Result<()> {
+    let near = df!("lat" => linspace(51.5, 51.504, 20), "y" => linspace(0, 1, 20))?;
+    assert_eq!(near.scatter("y", "y").color_by("lat").to_svg()?.matches(">lat 51.5").count(), 5);
+    let bars = df!("g" => ["a", "a", "a"], "v" => [1, 2, 9], "f" => ["p", "p", "q"])?;
+    assert!(!bars.bar_chart("g", "v").facet_by("f").to_svg()?.contains(">v<"));
+    let gappy = df!("x" => [1.0, 2.0, 4.0, f64::NAN, f64::NAN], "u" => [1.0, 2.0, 3.0, 4.0, f64::NAN])?;
+    let svg = panels([gappy.histogram("x"), gappy.density("x"), gappy.scatter("u", "u")]).to_svg()?;
+    assert!(svg.contains("2 rows not drawn") && svg.contains("1 point not drawn"), "{svg}");
+    Ok(())
+}

@@ -111,3 +111,24 @@ fn numbers_booleans_and_text_all_serve_as_classes() -> Result<()> {
     assert_close(&Logistic::new("c ~ x0").positive(0).fit(&data)?.coefficients(), &[-expected[0], -expected[1]], 1e-9);
     Ok(())
 }
+
+#[test]
+fn a_level_that_only_dropped_rows_hold_is_no_error() -> Result<()> {
+    let data = df!(
+        "g" => ["a", "a", "b", "b", "b", "c"],
+        "x" => [Some(1.0), Some(2.0), Some(3.0), Some(5.0), Some(4.0), None],
+        "y" => [1.0, 3.0, 2.0, 5.0, 3.0, 9.0],
+    )?;
+    let fit = Linear::new("y ~ x + g").fit(&data)?;
+    assert!(fit.predict(&data)?[5].is_nan());
+    assert_eq!(fit.mse(&data)?, fit.mse(&data.first_rows(5))?);
+    assert_says(fit.predict(&data.with_values("x", [1.0; 6])?), &["`c` in row 5", "never saw"]);
+    Ok(())
+}
+
+#[test]
+fn a_long_product_is_a_power() -> Result<()> {
+    let (x, _) = df!("x" => [2.0], "y" => [1.0])?.design(&format!("y ~ I({})", ["x"; 30].join("*")))?;
+    assert_eq!(x.values(), [1.0, 2f64.powi(30)]);
+    Ok(())
+}

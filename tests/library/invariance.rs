@@ -28,6 +28,37 @@ proptest! {
     }
 
     #[test]
+    fn a_shift_leaves_predictions_alone_beside_categories(seed in 0..1000_u64, formula in 0..8_usize) {
+        let levels = |names: &[&'static str]| (0..240).map(|row| names[row / names.len() % names.len()]).collect::<Vec<_>>();
+        let data = simulated(240, 2, seed)
+            .hstack(df!("g" => levels(&["a", "b", "c"]), "h" => levels(&["u", "v"]))?.columns())?
+            .derive("t", (col("x0") * lit(1024)).floor() / lit(1024))?;
+        let shifted = data.derive("t", col("t") + lit(1e9))?;
+        let inputs = [
+            "g + g:poly(t, 2)", "0 + g + poly(t, 2)", "0 + g + t", "g * poly(t, 2)", "0 + g:h + g:h:t", "g * h + g:h:t",
+            "g + g:t + g:x1 + g:t:x1", "t + I(t*t) + I(t*t*t)",
+        ][formula];
+        let linear = |data| Linear::new(format!("y ~ {inputs}")).fit(data);
+        let (plain, moved) = (linear(&data)?, linear(&shifted)?);
+        prop_assert!(moved.warnings().is_empty(), "{:?}", moved.warnings());
+        prop_assert!(greatest_gap(&plain.predict(&data)?, &moved.predict(&shifted)?) < 1e-10);
+        let logistic = |data| Logistic::new(format!("c ~ {inputs}")).fit(data)?.probabilities(data);
+        prop_assert!(greatest_gap(&logistic(&data)?, &logistic(&shifted)?) < 1e-8);
+        // The coefficients are those of the terms as written.
+        let near = data.derive("t", col("t") + lit(3))?;
+        let (x, fit) = (near.design(&format!("y ~ {inputs}"))?.0, linear(&near)?);
+        prop_assert!(greatest_gap(&x.dot(Matrix::column(fit.coefficients())).values(), &fit.predict(&near)?) < 1e-9);
+    }
+
+    #[test]
+    fn a_wide_ridge_has_no_gradient_left(seed in 0..1000_u64, power in -9.0..2.0) {
+        let (data, lambda) = (simulated(15, 40, seed), 10f64.powf(power));
+        let ((x, y), theta) = (data.design("y ~ . - c")?, Linear::new("y ~ . - c").ridge(lambda).fit(&data)?.coefficients());
+        let pull: Vec<_> = [0.0].iter().chain(&theta[1..]).map(|theta| -lambda * theta).collect();
+        prop_assert!(greatest_gap(&mse_gradient(&x, &y, &Matrix::column(&theta)).values(), &pull) < 1e-10);
+    }
+
+    #[test]
     fn the_order_of_rows_does_not_matter(seed in 0..1000_u64) {
         let data = simulated(90, 4, seed);
         let model = Logistic::new("c ~ . - y").ridge(0.01);
@@ -135,5 +166,76 @@ fn a_wide_logistic_ridge_is_the_same_on_repeated_rows() -> Result<()> {
     let model = Logistic::new("y ~ .").ridge(0.1);
     let (few, many) = (model.fit(&wide)?.coefficients(), model.fit(&tall)?.coefficients());
     assert!(few.iter().zip(&many).all(|(a, b)| (a - b).abs() < 1e-7), "{few:?} {many:?}");
+    Ok(())
+}
+
+#[test]
+fn one_huge_input_is_not_separation() -> Result<()> {
+    let with = |last: f64, class: i32| df!("x" => [1., 2., 3., 4., 5., 6., 7., 8., last], "y" => [0, 0, 1, 0, 1, 0, 1, 1, class]);
+    for model in [Logistic::new("y ~ x"), Logistic::new("y ~ x").ridge(1e-13)] {
+        for huge in [1e4, 1e7, 1e8, 999_999_999.0, 1e12, 1e15, 1e30] {
+            // Its row is fitted exactly, so the answer is that of the other eight.
+            let fit = model.fit(&with(huge, 1)?)?;
+            assert_close(&fit.coefficients(), &[-2.673_38, 0.594_084], 1e-5);
+            assert!(
+                fit.warnings().iter().all(|warning| warning.contains("ten events")),
+                "{huge}: {:?}",
+                fit.warnings()
+            );
+        }
+        for huge in [1e4, 1e8, 999_999_999.0] {
+            // Against the trend it holds the slope just below zero, where its pull equals that of the others, which is 5.
+            let fit = model.fit(&with(huge, 0)?)?;
+            assert_close(&[fit.at("x", huge).predict()? * huge], &[5.0], 1e-2);
+            assert!(
+                fit.warnings().iter().all(|warning| warning.contains("ten events")),
+                "{huge}: {:?}",
+                fit.warnings()
+            );
+        }
+    }
+    for huge in [1e12, 1e15, 1e30] {
+        assert!(Logistic::new("y ~ x").fit(&with(huge, 0)?)?.at("x", huge).predict()? < 1e-9, "{huge}");
+    }
+    let errors = |data: &DataFrame| Logistic::new("y ~ x").fit(data)?.standard_errors();
+    assert_close(&errors(&with(1e7, 1)?)?, &errors(&with(0.0, 0)?.first_rows(8))?, 1e-8);
+
+    let many = simulated(60_000, 3, 1);
+    let coded = many.vstack(&many.first_rows(1).with_values("x0", [999_999_999.0])?.with_values("c", [1.0])?)?;
+    let fit = |data| Logistic::new("c ~ . - y").fit(data);
+    assert_close(&fit(&coded)?.coefficients(), &fit(&many)?.coefficients(), 1e-7);
+    Ok(())
+}
+
+#[test]
+fn a_folds_training_loss_is_that_of_its_fit() -> Result<()> {
+    let data = simulated(12, 1, 5).with_row_index("row".into(), None)?;
+    let each = |loss: &dyn Fn(&DataFrame) -> Result<f64>| {
+        (0..12)
+            .map(|row| loss(&data.keep_rows(col("row").neq(row))?))
+            .collect::<Result<Vec<_>>>()
+            .map(|all| average(&all))
+    };
+    let (ridge, logistic) = (Linear::new("y ~ x0").ridge(0.5), Logistic::new("c ~ x0").ridge(0.5));
+    let (linear, descent) = (Linear::new("y ~ x0"), GradientDescent::new("y ~ x0").epochs(3));
+    let models: [(&dyn Model, f64); 4] = [
+        (&linear, each(&|rows| linear.fit(rows)?.mse(rows))?),
+        (&ridge, each(&|rows| ridge.fit(rows)?.mse(rows))?),
+        (&descent, each(&|rows| descent.fit(rows)?.mse(rows))?),
+        (&logistic, each(&|rows| logistic.fit(rows)?.log_loss(rows))?),
+    ];
+    for (model, by_hand) in models {
+        assert_close(&[average(&model.cross_validate(&data, 12, 1)?.training)], &[by_hand], 1e-8);
+    }
+    Ok(())
+}
+
+#[test]
+fn descent_and_least_squares_agree_on_r_squared() -> Result<()> {
+    let data = datasets::happiness()?;
+    for formula in ["score ~ gdp", "score ~ gdp - 1"] {
+        let descent = GradientDescent::new(formula).fit(&data)?.statistic("r_squared")?;
+        assert_close(&[descent], &[Linear::new(formula).fit(&data)?.statistic("r_squared")?], 1e-6);
+    }
     Ok(())
 }

@@ -232,3 +232,94 @@ fn short_years_and_damaged_columns_are_not_guessed_at() -> Result<()> {
     assert_says(Linear::new("y ~ dose").fit(&table), &["`<5` in row 1"]);
     Ok(())
 }
+
+#[test]
+fn a_pound_sign_is_not_a_polish_letter_and_mixed_encodings_are_named() -> Result<()> {
+    let western = |text| encoding_rs::WINDOWS_1252.encode(text).0;
+    let prices = read(western("item,price,cost (£)\ntea,£1.50,1\ncake,£2.20,2\n"))?;
+    assert_eq!((prices.values("price")?, prices.values("cost (£)")?), (vec![1.5, 2.2], vec![1.0, 2.0]));
+    let polish = read(encoding_rs::WINDOWS_1250.encode("miasto,x\nŁódź,1\nMICHAŁ,2\nGdańsk,3\n").0)?;
+    assert_eq!(texts(&polish, "miasto"), ["Łódź", "MICHAŁ", "Gdańsk"]);
+    let mixed = ["name,x\nZoë,1\n".as_bytes(), &western("José,2\n")].concat();
+    assert_says(read(mixed), &["mixes encodings", "line 2 is UTF-8", "line 3"]);
+    Ok(())
+}
+
+/// For each column, its usual cells. The file is long enough for its columns to be typed as they are read.
+const LONG_COLUMNS: [[&str; 3]; 8] = [
+    ["1", "-20", "300"],
+    ["0.5", "-12.25", "1e3"],
+    ["\"0,5\"", "\"-12,25\"", "7"],
+    ["2020-03-14", "2021-12-01", "1999-01-02"],
+    ["14/03/2020", "01/12/2021", "2/1/1999"],
+    ["2020-03-14 10:00:00", "2021-12-01T08:30", "1999-01-02"],
+    ["yes", "\"no\"", "a much longer answer"],
+    ["1.234", "12.500", "3"],
+];
+const ODD_CELLS: [&str; 16] = [
+    "",
+    "NA",
+    "-",
+    " 4 ",
+    "007",
+    "2.5",
+    "\"1,5\"",
+    "1.234",
+    "many",
+    "03/25/2020",
+    "2020-03-14 10:00",
+    "14 Mar 2020",
+    "\"two\nlines\"",
+    "\"say \"\"hi\"\"\"",
+    "5\" nail",
+    "9223372036854775808",
+];
+
+proptest::proptest! {
+    #![proptest_config(crate::property_settings())]
+
+    #[test]
+    fn a_long_file_reads_as_it_does_in_one_piece(
+        odd in proptest::collection::vec((0..12_000_usize, 0..8_usize, 0..16_usize), 0..5),
+        ending in 0..2_usize,
+        extra in 0..5_usize,
+    ) {
+        let mut rows: Vec<_> = (0..12_000).map(|row| LONG_COLUMNS.map(|cells| cells[row % 3])).collect();
+        odd.into_iter().for_each(|(row, column, cell)| rows[row][column] = ODD_CELLS[cell]);
+        let mut lines: Vec<_> = rows.iter().map(|row| row.join(",")).collect();
+        lines.insert(9000, ["", ",,,,,,,", "a,b,c,d,e,f,g,h", "1,2", "\"open"][extra].to_owned());
+        let text = format!("a,b,c,d,e,f,g,h\n{}", lines.join(["\n", "\r\n"][ending]));
+        // A limit on the rows has the file read in one piece, as text.
+        let [long, whole] = [read(&text), read_with(&text, |reader| reader.max_rows(1 << 30))]
+            .map(|outcome| outcome.map_err(|error| error.to_string().split_once("`. ").map(|parts| parts.1.to_owned())));
+        match (long, whole) {
+            (Ok(long), Ok(whole)) => proptest::prop_assert!(long.schema() == whole.schema() && long.equals_missing(&whole)),
+            (long, whole) => proptest::prop_assert_eq!(long.err(), whole.err()),
+        }
+    }
+
+    #[test]
+    fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{4,12}", 200)) {
+        let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+        let text = format!("x;y\n{};1\n", cells.join(";1\n"));
+        proptest::prop_assert_eq!(&read(&text)?.values("x")?, &exact);
+        proptest::prop_assert_eq!(&read(text.replace('.', ","))?.values("x")?, &exact);
+    }
+
+    #[test]
+    fn cells_are_cut_where_the_csv_crate_cuts_them(cells in proptest::collection::vec("[a-cé][a-c é,\"\n]{0,9}[a-c]|[a-c]{1,30}", 90)) {
+        let mut writer = csv::Writer::from_writer(b"x,y,z\n".to_vec());
+        cells.chunks(3).try_for_each(|row| writer.write_record(row))?;
+        let table = read_with(writer.into_inner()?, |reader| reader.separator(',').skip_rows(0))?;
+        for (place, name) in ["x", "y", "z"].into_iter().enumerate() {
+            proptest::prop_assert_eq!(texts(&table, name), cells.iter().skip(place).step_by(3).cloned().collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
+fn a_long_file_loses_its_row_of_totals_too() -> Result<()> {
+    let table = read(format!("item,n\n{}Total,200000\n", "a,1\n".repeat(200_000)))?;
+    assert_eq!(table.shape(), (200_000, 2));
+    Ok(())
+}

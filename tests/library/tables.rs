@@ -115,3 +115,37 @@ fn expressions_mean_what_a_newcomer_expects() -> Result<()> {
     assert_eq!(table.keep_rows(col("day").gt(lit("2021-01-01")))?.height(), 2);
     Ok(())
 }
+
+#[test]
+fn sums_and_differences_of_whole_numbers_do_not_wrap() -> Result<()> {
+    let data = df!("a" => [1_u32], "b" => [2_u32], "small" => [100_i8], "large" => [i64::MAX])?;
+    let value = |expression| data.derive("z", expression)?.values("z");
+    assert_eq!(value(col("a") - col("b"))?, [-1.0]);
+    assert_eq!(value(col("small") + col("small"))?, [200.0]);
+    assert_eq!(value(col("large") + col("large"))?, [2f64.powi(64)]);
+    Ok(())
+}
+
+#[test]
+fn text_sorts_as_its_levels_do_with_numbers_by_value() -> Result<()> {
+    let cases: [&[&str]; 3] = [
+        &["apple", "Banana", "cherry"],
+        &["9", "10", "100", "absent", "ill"],
+        &["2019", "2020-12-31", "2021-01-05", "2021-03-02"],
+    ];
+    for sorted in cases {
+        assert_eq!(texts(&df!("x" => sorted)?.reverse().sort_by("x")?, "x"), sorted);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_column_has_the_same_levels_in_every_part() -> Result<()> {
+    let names = ["b", "a name too long to lie inside its view", "a", "late"];
+    let cells: Vec<_> =
+        (0..200_000).map(|row| names.get(if row < 150_000 { row % 3 } else { 3 + row % 2 }).copied()).collect();
+    let counts = df!("x" => cells)?.value_counts("x")?;
+    assert_eq!(texts(&counts, "x"), ["a", names[1], "b", "late", "null"]);
+    assert_eq!(counts.values("count")?, [50_000.0, 50_000.0, 50_000.0, 25_000.0, 25_000.0]);
+    Ok(())
+}

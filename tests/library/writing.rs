@@ -106,3 +106,13 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() -> Result<()> {
     assert_eq!((std::fs::read_to_string(path)?, std::fs::read_dir(&folder)?.count()), ("old".to_owned(), 1));
     Ok(())
 }
+
+#[test]
+fn a_last_row_that_looks_like_totals_reads_back() -> Result<()> {
+    let (folder, table) = (tempfile::tempdir()?, df!("item" => ["a", "b", "Total"], "n" => [1_i64, 2, 3])?);
+    for name in ["t.csv", "t.xlsx"] {
+        write_table(&table, folder.path().join(name))?;
+        assert!(read_table(folder.path().join(name))?.equals(&table), "{name}");
+    }
+    Ok(())
+}

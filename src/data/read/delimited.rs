@@ -1,110 +1,20 @@
 //! Text with separators, cut into a grid.
 
-use std::io::Read;
+use std::ops::{ControlFlow, Range};
 
 use rayon::prelude::*;
 
+use super::dialect::{detect_separator, line_ends, top_rows};
+use super::early::{self, Run};
 use super::grid::{Grid, Piece, holds_no_data, trim};
-use super::header::{self, Row, TOP_ROWS};
-use super::number::parse_loosely;
-use super::{TableReader, check_size};
+use super::typing::Parser;
+use super::{TableReader, check_size, header, records};
 use crate::error::fail;
 use crate::notice::checkpoint;
 use crate::number::counted;
 use crate::{Error, Result};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-const PIECE_BYTES: usize = 1 << 20;
-/// A line added after the text. The csv crate accepts an unclosed quote, which shows only by swallowing this.
-const END: &str = "\n\0end\0";
-
-fn reader<R: Read>(source: R, separator: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
-}
-
-/// The csv crate takes quotation marks after a space for part of the cell.
-fn unquoted(cell: &str) -> &str {
-    cell.strip_prefix(" \"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
-}
-
-/// Whether a cell of several lines is not quoted as a whole in `source`. Two stray marks swallow the rows between them.
-fn has_stray_quotes(record: &csv::StringRecord, source: &str) -> bool {
-    let is_quoted = |cell: &str| source.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
-    record.iter().any(|cell| cell.contains('\n') && !is_quoted(cell) && !is_quoted(cell.trim_end()))
-}
-
-/// How many lines end in `text`, with any of the three line endings.
-fn line_ends(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n")).count()
-}
-
-/// Where the record really starts: the csv crate's position is before any empty lines.
-fn record_start(text: &str, record: &csv::StringRecord) -> usize {
-    let from = (record.position().map_or(0, csv::Position::byte) as usize).min(text.len());
-    text.len() - text[from..].trim_start_matches(['\r', '\n']).len()
-}
-
-/// The first rows from `start` on that are not empty, and where each starts.
-fn top_rows(whole: &str, start: usize, separator: u8) -> (Vec<Row>, Vec<usize>) {
-    let text = &whole[start..];
-    let (mut counted_to, mut line) = (0, 1);
-    let records = reader(text.as_bytes(), separator).into_records().map_while(Result::ok);
-    let rows = records.filter(|record| record.iter().any(|cell| !trim(cell).is_empty())).map(|record| {
-        let at = start + record_start(text, &record);
-        line += line_ends(&whole[std::mem::replace(&mut counted_to, at)..at]);
-        let spaced = record.len() > 1 && record.iter().skip(1).all(|cell| cell.starts_with(' '));
-        (Row { line, cells: record.iter().map(|cell| trim(unquoted(cell)).to_owned()).collect(), spaced }, at)
-    });
-    rows.take(TOP_ROWS).unzip()
-}
-
-/// The separator that cuts the most rows into the same number of fields. csv-nose settles a draw.
-fn detect_separator(text: &str) -> u8 {
-    let sample = &text[..text.floor_char_boundary(1 << 18)];
-    let agreement = |separator: u8| {
-        let records = reader(sample.as_bytes(), separator).into_byte_records().map_while(Result::ok).take(TOP_ROWS);
-        let records: Vec<_> = records.collect();
-        let mut widths: Vec<_> = records.iter().map(csv::ByteRecord::len).filter(|&width| width > 1).collect();
-        widths.sort_unstable();
-        let agreeing = widths.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
-        // The wrong separator leaves the quotation marks around cells inside them.
-        let quotes: usize = records.iter().map(|record| memchr::memchr_iter(b'"', record.as_slice()).count()).sum();
-        (if agreeing * 4 >= records.len() || agreeing > 2 { agreeing } else { 0 }, std::cmp::Reverse(quotes))
-    };
-    let scores = SEPARATORS.map(agreement);
-    let best = scores.into_iter().max().unwrap_or_default();
-    let leaders: Vec<_> =
-        SEPARATORS.into_iter().zip(scores).filter(|(_, score)| *score == best).map(|pair| pair.0).collect();
-    let mut lines = sample.lines().map(trim).filter(|line| !line.is_empty()).take(TOP_ROWS);
-    let one_name = lines.next().is_some_and(|name| !name.contains(','));
-    match leaders[..] {
-        _ if best.0 == 0 && is_spaced(sample) => b' ',
-        _ if best.0 == 0 => b',',
-        // One column of numbers with decimal commas.
-        [b','] if one_name && lines.all(|line| parse_loosely(line).is_some() || super::typing::is_missing(line)) => {
-            b'\t'
-        }
-        [only] => only,
-        _ => {
-            let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).map(|found| found.dialect.delimiter);
-            // Commas inside cells are common, and the other separators inside cells are rare.
-            sniffed.ok().filter(|found| *found != b',' && leaders.contains(found)).unwrap_or(leaders[1])
-        }
-    }
-}
-
-/// Whether the text is columns of numbers with single spaces between, as R's `write.table` saves them.
-fn is_spaced(sample: &str) -> bool {
-    let (rows, _) = top_rows(sample, 0, b' ');
-    let [names, data @ ..] = &rows[..rows.len().min(20)] else { return false };
-    let fits = |row: &Row| {
-        row.cells.len() == names.cells.len()
-            && row.cells.iter().any(|cell| parse_loosely(cell).is_some())
-            && !super::date::is_date(&row.cells.join(" "))
-    };
-    names.cells.len() > 1 && data.len() > 1 && data.iter().all(fits)
-}
+const PIECE_BYTES: usize = 1 << 18;
 
 /// Why a run of text is not rows of the table, with the offset of the row at fault.
 enum Fault {
@@ -122,48 +32,85 @@ struct Layout<'a> {
     max_rows: usize,
 }
 
-impl Layout<'_> {
-    fn piece(&self, from: usize, to: usize) -> Result<Piece, Fault> {
+/// Some whole lines of the text.
+struct Lines<'a>(&'a Layout<'a>, Range<usize>);
+
+impl Lines<'_> {
+    fn cut(&self, mut take: impl FnMut(&[&str])) -> Result<(), Fault> {
         checkpoint();
-        let text = &self.text[from..to];
-        let mut reader = reader(text.as_bytes().chain(END.as_bytes()), self.separator);
-        let mut record = csv::StringRecord::new();
-        let mut piece = Piece::new(self.names.len());
-        while piece.rows < self.max_rows && reader.read_record(&mut record).unwrap_or(false) {
-            let at = || from + record_start(text, &record);
-            let spans_lines = record.position().is_some_and(|start| reader.position().line() > start.line() + 1);
-            let source = || &self.text[at()..to.min(from + reader.position().byte() as usize)];
-            if record.as_slice() == &END[1..] {
-                break;
-            } else if record.as_slice().ends_with(END) || (spans_lines && has_stray_quotes(&record, source())) {
-                return Err(Fault::Unclosed { at: at() });
-            } else if holds_no_data(record.iter(), self.repeat) {
-                continue;
+        let Self(layout, range) = self;
+        let (mut rows, mut ragged) = (0, None);
+        let row = |at: usize, cells: &[&str]| {
+            if rows == layout.max_rows {
+                return ControlFlow::Break(());
+            } else if holds_no_data(cells.iter().copied(), layout.repeat) {
+                return ControlFlow::Continue(());
             }
-            let overflows = record.len() > self.names.len()
-                && record.iter().skip(self.names.len()).any(|cell| !trim(cell).is_empty());
-            if record.len() < self.least_fields || overflows {
-                return Err(Fault::Ragged { at: at(), fields: record.len() });
+            let overflows = cells.iter().skip(layout.names.len()).any(|cell| !trim(cell).is_empty());
+            if cells.len() < layout.least_fields || overflows {
+                ragged = Some(Fault::Ragged { at: range.start + at, fields: cells.len() });
+                return ControlFlow::Break(());
             }
-            piece.push(record.iter().map(unquoted));
-        }
-        Ok(piece)
+            take(cells);
+            rows += 1;
+            if rows == layout.max_rows { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        records::cut(&layout.text[range.clone()], layout.separator, row)
+            .map_err(|at| Fault::Unclosed { at: range.start + at })?;
+        ragged.map_or(Ok(()), Err)
     }
 
-    /// Cuts at line ends and reads the pieces in parallel. A cut inside a quoted cell shows as an unclosed quote.
-    fn pieces(&self, start: usize) -> Result<Vec<Piece>, Fault> {
-        let end = self.text.len();
+    fn piece(&self) -> Result<Piece, Fault> {
+        let mut piece = Piece::new(self.0.names.len());
+        self.cut(|cells| piece.push(cells.iter().copied())).map(|()| piece)
+    }
+}
+
+impl Run for Lines<'_> {
+    fn most_rows(&self) -> usize {
+        let text = &self.0.text.as_bytes()[self.1.clone()];
+        let lines = memchr::memchr_iter(b'\n', text).count() + usize::from(!text.ends_with(b"\n"));
+        lines.min(text.len() / self.0.least_fields + 1)
+    }
+
+    fn rows(&self, take: impl FnMut(&[&str])) -> bool {
+        self.cut(take).is_ok()
+    }
+}
+
+impl Layout<'_> {
+    /// Cuts at line ends, for reading in parallel. A cut inside a quoted cell shows as an unclosed quote.
+    fn runs(&self, start: usize) -> Vec<Lines<'_>> {
         let size = PIECE_BYTES.max(self.names.len() * 2048);
         let next_cut = |&from: &usize| {
             let rest = self.text.as_bytes().get(from + size..).filter(|_| self.max_rows == usize::MAX)?;
             Some(from + size + memchr::memchr(b'\n', rest)? + 1)
         };
-        let cuts: Vec<_> = std::iter::successors(Some(start), next_cut).chain([end]).collect();
-        let pieces: Vec<_> = cuts.par_windows(2).map(|cut| self.piece(cut[0], cut[1])).collect();
-        match pieces.into_iter().collect() {
-            Err(Fault::Unclosed { .. }) if cuts.len() > 2 => Ok(vec![self.piece(start, end)?]),
-            pieces => pieces,
+        let cuts: Vec<_> = std::iter::successors(Some(start), next_cut).chain([self.text.len()]).collect();
+        cuts.windows(2).map(|cut| Lines(self, cut[0]..cut[1])).collect()
+    }
+
+    fn typed_early(&self, runs: &[Lines<'_>], options: &TableReader) -> Option<Grid> {
+        let first = runs.first().filter(|_| runs.len() > 2)?.piece().ok()?;
+        let parsers = first.columns.par_iter().enumerate();
+        let parsers =
+            parsers.map(|(column, cells)| Parser::suggested_by(cells, options).filter(|_| column < self.least_fields));
+        early::read(self.names, parsers.collect(), runs, options)
+    }
+
+    fn grid(&self, start: usize, options: &TableReader) -> Result<Grid> {
+        let runs = self.runs(start);
+        if let Some(grid) = self.typed_early(&runs, options) {
+            return Ok(grid);
         }
+        let pieces: Vec<_> = runs.par_iter().map(Lines::piece).collect();
+        let pieces = match pieces.into_iter().collect() {
+            Err(Fault::Unclosed { .. }) if runs.len() > 1 => {
+                Lines(self, start..self.text.len()).piece().map(|piece| vec![piece])
+            }
+            pieces => pieces,
+        };
+        Grid::new(self.names.to_vec(), pieces.map_err(|fault| self.explain(fault))?)
     }
 
     fn explain(&self, fault: Fault) -> Error {
@@ -215,10 +162,9 @@ pub(super) fn read(text: &str, options: &TableReader) -> Result<Grid> {
     };
     // A quote that opens in the header leaves no row below it.
     let last_start = starts.last().copied().filter(|_| first_row == top.len());
-    if let Some(Err(fault)) = last_start.map(|at| layout.piece(at, text.len())) {
+    if let Some(Err(fault)) = last_start.map(|at| Lines(&layout, at..text.len()).piece()) {
         return Err(layout.explain(fault));
     }
-    let pieces =
-        layout.pieces(starts.get(first_row).copied().unwrap_or(text.len())).map_err(|fault| layout.explain(fault))?;
-    Ok(Grid { separator: Some(separator), ..Grid::new(names, pieces)? })
+    let grid = layout.grid(starts.get(first_row).copied().unwrap_or(text.len()), options)?;
+    Ok(Grid { separator: Some(separator), ..grid })
 }

@@ -1,6 +1,7 @@
-//! A table whose cells are still text.
+//! A table whose cells are still text, but for the columns that were typed as they were read.
 
 use super::check_size;
+use super::typing::Reading;
 use crate::Result;
 
 /// Some rows of one column, end to end in one string.
@@ -21,7 +22,7 @@ impl Cells {
         &self.text[end(2)..end(1)]
     }
 
-    fn push(&mut self, cell: &str) {
+    pub(super) fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
         self.ends.push(self.text.len() as u32);
     }
@@ -71,6 +72,8 @@ pub(super) struct Grid {
     /// Empty where the header has no name.
     pub(super) names: Vec<String>,
     pub(super) pieces: Vec<Piece>,
+    /// By column. The pieces hold no cells for those that are here.
+    pub(super) typed: Vec<Option<Reading>>,
     pub(super) declared: Vec<(usize, Declared)>,
     /// A hint at the decimal mark: between semicolons, `1.234` may be a whole number.
     pub(super) separator: Option<u8>,
@@ -79,7 +82,7 @@ pub(super) struct Grid {
 impl Grid {
     pub(super) fn new(names: Vec<String>, pieces: Vec<Piece>) -> Result<Self> {
         check_size(pieces.iter().map(|piece| piece.rows).sum(), names.len())?;
-        Ok(Self { names, pieces, declared: Vec::new(), separator: None })
+        Ok(Self { names, pieces, typed: Vec::new(), declared: Vec::new(), separator: None })
     }
 }
 

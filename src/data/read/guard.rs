@@ -1,6 +1,6 @@
 //! The leading apostrophe that keeps a cell as text, as it does in a spreadsheet.
 
-use super::typing::looks_typed;
+use super::cell::looks_typed;
 
 /// Whether a spreadsheet that opens a CSV file would run `cell` as a formula.
 pub(in crate::data) fn is_formula(cell: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Finding the header among titles, notes and data.
 
+use super::cell::is_missing;
 use super::number::parse_loosely;
-use super::typing::is_missing;
 use super::{TableReader, check_size, date};
 use crate::Result;
 use crate::error::{fail, listed};

@@ -1,14 +1,18 @@
 //! Reading tables as people really save them: bytes, then a grid of text, then typed columns.
 
+pub(super) mod cell;
 pub(super) mod date;
 mod delimited;
+mod dialect;
+mod early;
 mod grid;
 pub(super) mod guard;
 mod header;
 pub(super) mod number;
+mod records;
 mod source;
-mod totals;
-pub(super) mod typing;
+pub(super) mod totals;
+mod typing;
 pub(super) mod workbook;
 
 use std::io::Cursor;
@@ -149,7 +153,7 @@ impl TableReader {
         if self.max_rows.is_none() {
             totals::leave_out(&mut grid);
         }
-        typing::to_frame(&grid, self)
+        typing::to_frame(grid, self)
     }
 
     fn parquet(&self, bytes: &[u8]) -> Result<DataFrame> {

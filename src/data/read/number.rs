@@ -16,7 +16,32 @@ pub(super) fn plainly(cell: &str) -> &str {
 }
 
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
+#[inline]
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
+    parse_short(cell.as_bytes(), mark as u8).or_else(|| parse_any(cell, mark))
+}
+
+/// A minus sign, a few digits and a decimal mark, as most numbers are. Both sides of the division are exact, so its
+/// result is the nearest `f64`.
+#[inline]
+fn parse_short(cell: &[u8], mark: u8) -> Option<f64> {
+    const POWERS: [f64; 18] =
+        [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17];
+    let is_negative = *cell.first().filter(|_| cell.len() <= POWERS.len())? == b'-';
+    let digits = &cell[usize::from(is_negative)..];
+    let (mut whole, mut decimals) = (0_i64, 0);
+    for (place, &byte) in digits.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
+            _ if byte == mark && decimals == 0 && place + 1 < digits.len() => decimals = digits.len() - place - 1,
+            _ => return None,
+        }
+    }
+    let size = (!digits.is_empty() && whole < 1 << 53).then(|| whole as f64 / POWERS[decimals])?;
+    Some(if is_negative { -size } else { size })
+}
+
+fn parse_any(cell: &str, mark: char) -> Option<f64> {
     // A number with an exponent has no thousands separators.
     if (mark == '.' || cell.contains(['e', 'E']))
         && let Ok(number) = fast_float2::parse(cell)

@@ -1,15 +1,17 @@
 //! From a path or a URL to bytes, and from bytes to text.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
+use rayon::prelude::*;
 use ureq::tls::TlsConfig;
 
+use crate::data::memory;
 use crate::error::{fail, suggestion};
 use crate::notice::Progress;
 use crate::{Error, Result};
@@ -55,7 +57,9 @@ pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
 fn read_file(path: &Path) -> Result<Vec<u8>> {
     match std::fs::metadata(path) {
         Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
-        Ok(about) if about.is_file() => check_unpacked(about.len()).and_then(|()| Ok(std::fs::read(path)?)),
+        Ok(about) if about.is_file() => {
+            check_unpacked(about.len()).and_then(|()| read_in_parts(path, about.len() as usize))
+        }
         Ok(_) => read_all(std::fs::File::open(path)?, "Reading"),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
@@ -70,6 +74,20 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
         }
         Err(error) => Err(error.into()),
     }
+}
+
+/// In parallel, since most of the time goes on fresh memory.
+fn read_in_parts(path: &Path, size: usize) -> Result<Vec<u8>> {
+    const PART: usize = 8 << 20;
+    if size < 2 * PART {
+        return Ok(std::fs::read(path)?);
+    }
+    let mut bytes = memory::zeros(size);
+    bytes.par_chunks_mut(PART).enumerate().try_for_each(|(index, part)| {
+        let mut file = std::fs::File::open(path)?;
+        file.seek(SeekFrom::Start((index * PART) as u64)).and_then(|_| file.read_exact(part))
+    })?;
+    Ok(bytes)
 }
 
 fn download(url: ureq::http::Uri, timeout: Duration) -> Result<Vec<u8>> {
@@ -106,21 +124,49 @@ pub(super) fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a,
     let encoding = match label {
         Some(label) => Encoding::for_label(label.as_bytes())
             .ok_or_else(|| Error::new(format!("There is no encoding `{label}`. Try \"utf-8\" or \"windows-1252\".")))?,
-        None if Encoding::utf8_valid_up_to(bytes) == bytes.len() => encoding_rs::UTF_8,
-        None => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            detector.guess(None, Utf8Detection::Allow)
+        None if let (text, false) = encoding_rs::UTF_8.decode_with_bom_removal(bytes) => {
+            return checked(text, encoding_rs::UTF_8);
         }
+        None => guess_encoding(bytes)?,
     };
     // A byte-order mark outranks the guess.
-    let (text, encoding, damaged) = encoding.decode(bytes);
-    if damaged || text.chars().take(4096).any(|character| character == '\0') {
+    match encoding.decode(bytes) {
+        (text, _, false) => checked(text, encoding),
+        (_, encoding, true) => Err(not_text(encoding)),
+    }
+}
+
+fn checked<'a>(text: Cow<'a, str>, encoding: &'static Encoding) -> Result<Cow<'a, str>> {
+    if text.chars().take(4096).any(|character| character == '\0') { Err(not_text(encoding)) } else { Ok(text) }
+}
+
+fn not_text(encoding: &'static Encoding) -> Error {
+    Error::new(format!(
+        "It is not a workbook, a Parquet file or {} text. If it is text, name its encoding, as in \
+         `TableReader::new(…).encoding(\"utf-16le\").read()`.",
+        encoding.name()
+    ))
+}
+
+/// For bytes that are not UTF-8.
+fn guess_encoding(bytes: &[u8]) -> Result<&'static Encoding> {
+    // Files that were joined end to end may differ, and no one encoding reads both. A line is rarely UTF-8 by chance.
+    let accented = (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.is_ascii());
+    let (utf8, other): (Vec<_>, Vec<_>) = accented.partition(|(_, line)| str::from_utf8(line).is_ok());
+    if let (Some((first, _)), Some((second, _))) = (utf8.first(), other.first())
+        && utf8.len() * 20 > other.len()
+        && Encoding::for_bom(bytes).is_none_or(|(encoding, _)| encoding == encoding_rs::UTF_8)
+    {
         fail!(
-            "It is not a workbook, a Parquet file or {} text. If it is text, name its encoding, as in \
-             `TableReader::new(…).encoding(\"utf-16le\").read()`.",
-            encoding.name()
+            "It mixes encodings: line {first} is UTF-8 and line {second} is not. Save it again in one, or name the one \
+             to use, as in `TableReader::new(…).encoding(\"windows-1252\").read()`."
         );
     }
-    Ok(text)
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // chardetng knows prose and not prices, so it takes £ for the Polish Ł unless it is told to expect Western text.
+    let is_price = |bytes: &[u8]| {
+        matches!(bytes, [b' '..=b'@' | b'\t' | b'\n', 0xA3 | 0xA5, b'0'..=b'9' | b')' | b',' | b';' | b'"' | ..b' '])
+    };
+    Ok(detector.guess(bytes.windows(3).any(is_price).then_some(b"uk"), Utf8Detection::Allow))
 }

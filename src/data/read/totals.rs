@@ -6,13 +6,16 @@ use crate::notice::Warning;
 
 const LABELS: &[&str] = &["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
 
-pub(super) fn is_label(cell: &str) -> bool {
-    LABELS.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
+pub(in crate::data) fn is_label(cell: &str) -> bool {
+    cell.starts_with(|first: char| first.is_ascii_alphabetic())
+        && LABELS.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
 }
 
 /// Leaves out the last row if it is labelled as totals, and one of its numbers is the sum of its column.
 pub(super) fn leave_out(grid: &mut Grid) {
-    let Some(place) = grid.pieces.iter().rposition(|piece| piece.rows > 0) else { return };
+    let Some(place) = grid.pieces.iter().rposition(|piece| piece.rows > 0).filter(|_| grid.typed.is_empty()) else {
+        return;
+    };
     let last: Vec<_> = grid.pieces[place].columns.iter().map(Cells::last).collect();
     let Some(label) = last.iter().position(|cell| !cell.is_empty()) else { return };
     let is_sum = |column: usize, mark: char| {
@@ -25,7 +28,8 @@ pub(super) fn leave_out(grid: &mut Grid) {
         && !grid.declared.contains(&(label, Declared::Text))
         && (0..last.len()).any(|column| is_sum(column, '.') || is_sum(column, ','))
     {
-        Warning::new("totals", format!("Left out the last row, `{}`, which adds up the others.", last[label])).raise();
+        Warning::new("totals", format!("Left out the last row, `{}`, which adds up the others.", last[label]))
+            .announce();
         grid.pieces[place].pop();
     }
 }

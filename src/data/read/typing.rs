@@ -1,55 +1,97 @@
 //! Deciding each column's type from all of its cells.
 
 use polars::prelude::*;
+use polars_arrow::bitmap::Bitmap;
 use rayon::prelude::*;
 
+use super::cell::{
+    PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, read_cell, whole_number,
+};
 use super::grid::{Cells, Declared, Grid};
-use super::{TableReader, date, guard, number, totals};
+use super::{TableReader, date, guard, number};
 use crate::Result;
 use crate::data::column;
 use crate::error::{fail, suggestion};
 use crate::notice::checkpoint;
 
-const MISSING: &[&str] = &[
-    "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
-];
-/// Missing among numbers and dates, but possibly meant in text.
-const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
-fn is_among(cell: &str, markers: &[&str]) -> bool {
-    markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+fn date_series(micros: Int64Chunked, has_times: bool) -> Series {
+    if has_times {
+        return micros.into_datetime(TimeUnit::Microseconds, None).into_series();
+    }
+    let days: Int32Chunked = arity::unary_elementwise_values(&micros, |micros| (micros / MICROS_PER_DAY) as i32);
+    days.into_date().into_series()
 }
 
-pub(in crate::data) fn is_missing(cell: &str) -> bool {
-    is_among(cell, MISSING)
+/// A way to read a column that its first cells have settled, so that no later cell that fits it can change its type.
+#[derive(Clone, Copy)]
+pub(super) struct Parser {
+    kind: Kind,
+    shown: Option<Convention>,
 }
 
-fn boolean(cell: &str) -> Option<bool> {
-    is_among(cell, &["true", "false"]).then_some(cell.len() == 4)
+#[derive(Clone, Copy)]
+enum Kind {
+    Whole,
+    Decimal(char),
+    /// With no order of day and month, only dates that need none fit.
+    Date {
+        day_first: Option<bool>,
+        has_times: bool,
+    },
 }
 
-/// Whether a column of cells like this one would be read as anything but text.
-pub(in crate::data) fn looks_typed(cell: &str) -> bool {
-    is_missing(cell)
-        || is_among(cell, PLACEHOLDERS)
-        || boolean(cell).is_some()
-        || number::parse_loosely(cell).is_some()
-        || date::is_date(cell)
-        || totals::is_label(cell)
-}
+impl Parser {
+    pub(super) fn suggested_by(first: &Cells, options: &TableReader) -> Option<Self> {
+        let column = TextColumn { pieces: vec![first], options };
+        if !options.text.is_empty() || !options.numbers.is_empty() || column.year_first_example().is_some() {
+            return None;
+        }
+        let Reading::Settled(series, shown) = column.infer(None) else { return None };
+        let kind = match (series.dtype(), shown) {
+            (DataType::Int64, _) if column.parse::<Int64Type>(whole_number).is_some() => Kind::Whole,
+            (DataType::Float64, Some(Convention::Decimal(mark))) => Kind::Decimal(mark),
+            (DataType::Float64, None) => Kind::Decimal(options.decimal?),
+            (dtype @ (DataType::Date | DataType::Datetime(..)), _) => {
+                let day_first = shown.map(|shown| shown == Convention::DayFirst(true)).or(options.day_first);
+                Kind::Date { day_first, has_times: *dtype != DataType::Date }
+            }
+            _ => return None,
+        };
+        Some(Self { kind, shown })
+    }
 
-/// A code, not a quantity: it has a leading zero, or more digits than a number can hold.
-pub(in crate::data) fn is_code(cell: &str) -> bool {
-    let all_digits = || cell.bytes().all(|byte| byte.is_ascii_digit());
-    match cell.as_bytes() {
-        [b'0', b'0'..=b'9', ..] => all_digits(),
-        _ => cell.len() > 18 && all_digits() && cell.parse::<i64>().is_err(),
+    /// As [`read_cell`], with every kind of value in 64 bits.
+    #[inline(always)]
+    pub(super) fn read(self, cell: &str, options: &TableReader) -> Option<Option<i64>> {
+        read_cell(cell, options, |cell| match self.kind {
+            Kind::Whole => whole_number(cell),
+            Kind::Decimal(mark) => decimal_number(cell, mark).map(|number| number.to_bits().cast_signed()),
+            Kind::Date { day_first, has_times } => date::parse(cell, day_first.unwrap_or(true))
+                .filter(|&micros| day_first.is_some() || date::is_iso(cell) || date::parse(cell, false) == Some(micros))
+                .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':')),
+        })
+    }
+
+    pub(super) fn reading(self, values: Vec<i64>, present: Option<Bitmap>) -> Reading {
+        let name = PlSmallStr::EMPTY;
+        let series = match self.kind {
+            Kind::Whole => Int64Chunked::from_vec_validity(name, values, present).into_series(),
+            Kind::Decimal(_) => {
+                let numbers = values.into_iter().map(|bits| f64::from_bits(bits.cast_unsigned()));
+                Float64Chunked::from_vec_validity(name, numbers.collect(), present).into_series()
+            }
+            Kind::Date { has_times, .. } => {
+                date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
+            }
+        };
+        Reading::Settled(series, self.shown)
     }
 }
 
 /// What a column turned out to be.
-enum Reading {
+pub(super) enum Reading {
     /// With what it shows of the file's conventions, if anything.
     Settled(Series, Option<Convention>),
     /// Two readings that differ, first at `example`.
@@ -57,7 +99,7 @@ enum Reading {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Convention {
+pub(super) enum Convention {
     Decimal(char),
     DayFirst(bool),
 }
@@ -72,13 +114,6 @@ impl TextColumn<'_> {
         self.pieces.iter().flat_map(|piece| piece.iter())
     }
 
-    fn is_declared_missing(&self, cell: &str) -> bool {
-        let same_number =
-            |marker| number::parse_loosely(marker).is_some_and(|code| number::parse_loosely(cell) == Some(code));
-        cell.is_empty()
-            || self.options.missing.iter().any(|marker| marker == cell || (!is_code(cell) && same_number(marker)))
-    }
-
     /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing.
     fn parse<T>(&self, parse: impl Fn(&str) -> Option<T::Native> + Sync) -> Option<ChunkedArray<T>>
     where
@@ -87,11 +122,7 @@ impl TextColumn<'_> {
         let piece = |cells: &&Cells| {
             let mut builder = PrimitiveChunkedBuilder::<T>::new(PlSmallStr::EMPTY, cells.iter().len());
             for cell in cells.iter() {
-                match (!self.is_declared_missing(cell)).then(|| parse(cell)) {
-                    Some(Some(value)) => builder.append_value(value),
-                    Some(None) if !is_missing(cell) && !is_among(cell, PLACEHOLDERS) => return None,
-                    _ => builder.append_null(),
-                }
+                builder.append_option(read_cell(cell, self.options, &parse)?);
             }
             Some(builder.finish())
         };
@@ -112,7 +143,9 @@ impl TextColumn<'_> {
         let codes = self.cells().all(is_country) && self.cells().any(|cell| !is_missing(cell));
         let piece = |cells: &&Cells| {
             let values = cells.iter().map(|cell| {
-                match self.is_declared_missing(cell) || (is_missing(cell) && (cell == "#N/A" || !(exact || codes))) {
+                match is_declared_missing(cell, self.options)
+                    || (is_missing(cell) && (cell == "#N/A" || !(exact || codes)))
+                {
                     true => None,
                     false => Some(guard::guarded(cell).unwrap_or(number::plainly(cell))),
                 }
@@ -125,7 +158,7 @@ impl TextColumn<'_> {
     }
 
     fn numbers(&self, mark: char) -> Option<Series> {
-        let numbers = self.parse::<Float64Type>(|cell| number::parse(cell, mark).filter(|_| !is_code(cell)))?;
+        let numbers = self.parse::<Float64Type>(|cell| decimal_number(cell, mark))?;
         let grouped_whole =
             self.cells().all(|cell| !cell.contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
                 && numbers.iter().flatten().all(|number| number.abs() < 1e15);
@@ -133,11 +166,8 @@ impl TextColumn<'_> {
     }
 
     fn dates(&self, day_first: bool) -> Option<Series> {
-        let micros = self.parse::<Int64Type>(|cell| Some(date::parse(cell, day_first)?.0))?;
-        Some(match self.cells().any(|cell| cell.contains(':')) {
-            true => micros.into_datetime(TimeUnit::Microseconds, None).into_series(),
-            false => (micros / MICROS_PER_DAY).cast(&DataType::Int32).ok()?.into_date(),
-        })
+        let micros = self.parse::<Int64Type>(|cell| date::parse(cell, day_first))?;
+        Some(date_series(micros, self.cells().any(|cell| cell.contains(':'))))
     }
 
     /// Reads the column under two rival conventions, unless the user has chosen one.
@@ -176,9 +206,8 @@ impl TextColumn<'_> {
         }
         let marks = [Convention::Decimal('.'), Convention::Decimal(',')];
         let orders = [Convention::DayFirst(true), Convention::DayFirst(false)];
-        let is_iso = |cell: &str| cell.as_bytes().get(4) == Some(&b'-') && cell.as_bytes().get(7) == Some(&b'-');
         let reading = self
-            .parse::<Int64Type>(|cell| cell.parse().ok().filter(|_| !is_code(cell)))
+            .parse::<Int64Type>(whole_number)
             .map(|whole| plain(whole.into_series()))
             .or_else(|| {
                 self.either(marks, self.options.decimal.map(Convention::Decimal), |cell| cell.contains(['.', ',']))
@@ -189,7 +218,7 @@ impl TextColumn<'_> {
             })
             .or_else(|| {
                 self.either(orders, self.options.day_first.map(Convention::DayFirst), |cell| {
-                    !cell.is_empty() && !is_iso(cell)
+                    !cell.is_empty() && !date::is_iso(cell)
                 })
             });
         match (reading, declared) {
@@ -232,8 +261,9 @@ impl TextColumn<'_> {
 
     fn forced_numbers(&self) -> Reading {
         self.by_mark(|mark| {
-            let value =
-                |cell| number::parse(cell, mark).filter(|_| !self.is_declared_missing(cell)).unwrap_or(f64::NAN);
+            let value = |cell| {
+                number::parse(cell, mark).filter(|_| !is_declared_missing(cell, self.options)).unwrap_or(f64::NAN)
+            };
             column::from_numbers("", self.cells().map(value)).take_materialized_series()
         })
     }
@@ -270,22 +300,24 @@ fn settle(name: &str, reading: Reading, shown: &[Convention], separator: Option<
     }
 }
 
-pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> {
+pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFrame> {
     if let Some(mark) = options.decimal.filter(|mark| !['.', ','].contains(mark)) {
         fail!("The decimal mark must be '.' or ',', not {mark:?}.");
     }
-    let mut columns = Vec::new();
+    let (mut columns, mut typed) = (Vec::new(), Vec::new());
     for (index, name) in grid.names.iter().enumerate() {
+        let early = grid.typed.get_mut(index).and_then(Option::take);
         let cells = TextColumn { pieces: grid.pieces.iter().map(|piece| &piece.columns[index]).collect(), options };
         let name = match guard::guarded(name) {
             Some(name) => name.to_owned(),
-            None if name.is_empty() && cells.cells().all(str::is_empty) => continue,
+            None if name.is_empty() && early.is_none() && cells.cells().all(str::is_empty) => continue,
             None if name.is_empty() => format!("column_{}", columns.len() + 1),
             None => guard::tidy_name(number::plainly(name)),
         };
         let declared = grid.declared.iter().find(|declared| declared.0 == index).map(|declared| declared.1);
         let declared = options.text.contains(&name).then_some(Declared::Text).or(declared);
         columns.push((name, cells, declared));
+        typed.push(early);
     }
     let names = || columns.iter().map(|column| column.0.as_str());
     if let Some(unknown) = options.text.iter().chain(&options.numbers).find(|name| !names().any(|known| known == *name))
@@ -306,7 +338,8 @@ pub(super) fn to_frame(grid: &Grid, options: &TableReader) -> Result<DataFrame> 
             None => Ok(cells.infer(*declared)),
         },
     };
-    let readings = columns.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let readings = columns.par_iter().zip(typed).map(|(column, early)| early.map_or_else(|| read(column), Ok));
+    let readings = readings.collect::<Result<Vec<_>>>()?;
     let shown = readings.iter().filter_map(|reading| match reading {
         Reading::Settled(_, convention) => *convention,
         Reading::Either { .. } => None,

@@ -61,6 +61,7 @@ pub(super) fn chart(
     let at = |along: f64, value: f64| if sideways { (value, along) } else { (along, value) };
     let dodges = options.color.as_ref().is_some_and(|color| *color != names[0]);
 
+    let mut averaged = false;
     let panel = |facet: &Facet| {
         let description = format!(
             "{} of {} by {}",
@@ -69,7 +70,7 @@ pub(super) fn chart(
             names[0]
         );
         let mut panel = Panel::new(description, [category_axis.clone(), value_axis.clone()], Vec::new());
-        let (mut skipped, mut averaged) = (0, false);
+        let mut skipped = 0;
         for (index, group) in facet.groups.iter().enumerate() {
             let (index, width) = if dodges { (index as f64, 0.8 / facet.groups.len() as f64) } else { (0.0, 0.8) };
             let slot = |place: usize| Slot {
@@ -98,9 +99,6 @@ pub(super) fn chart(
                 0.85,
             )));
         }
-        if averaged {
-            panel.axes[1] = Axis::linear(format!("mean {}", value_axis.label));
-        }
         if sideways {
             panel.axes.reverse();
         }
@@ -108,7 +106,12 @@ pub(super) fn chart(
         panel.left_out = (names.join(" or "), skipped);
         panel
     };
-    Ok(facets.iter().map(panel).collect())
+    let mut panels: Vec<_> = facets.iter().map(panel).collect();
+    // In every facet alike, since axes are shared by their names.
+    for panel in panels.iter_mut().filter(|_| averaged) {
+        panel.axes[usize::from(!sideways)] = Axis::linear(format!("mean {}", value_axis.label));
+    }
+    Ok(panels)
 }
 
 fn boxes(group: &Group, slots: Vec<Slot>, at: &dyn Fn(f64, f64) -> Point) -> [Layer; 3] {

@@ -7,6 +7,7 @@ use polars::prelude::DataFrame;
 use super::groups::{self, Facet};
 use super::{Chart, categories};
 use crate::Result;
+use crate::data::column;
 use crate::data::linspace;
 use crate::data::summary::mean_and_spread;
 use crate::error::fail;
@@ -77,7 +78,7 @@ fn counts(values: &[f64], low: f64, high: f64, bins: usize) -> Vec<f64> {
 }
 
 pub(super) fn histogram(frame: &DataFrame, name: &str, facets: &[Facet], options: &Options) -> Result<Vec<Panel>> {
-    if groups::is_category(frame, name)? {
+    if column::is_category(column::find(frame, name)?) {
         return categories::chart(frame, Chart::Bars, &[name.to_owned()], facets, options);
     }
     let spread = Spread::of(frame, name, options)?;

@@ -64,11 +64,18 @@ fn colors(frame: &DataFrame, name: &str) -> Result<(Vec<u32>, Vec<Group>)> {
         let values = column::series_numbers(series)?;
         // Five ranges, each with about as many distinct values.
         let range_of = |level: usize| level * 5 / levels.names.len();
+        let firsts = (0..5).map(|range| (range * levels.names.len()).div_ceil(5));
+        let differ = |digits: &usize| {
+            let ends: Vec<_> =
+                firsts.clone().map(|level| significant(values[levels.first_rows[level]], *digits)).collect();
+            ends.windows(2).all(|pair| pair[0] != pair[1])
+        };
+        let digits = (4..17).find(differ).unwrap_or(17);
         let end = |level: usize| {
             if column::is_date(series) {
                 levels.names[level].clone()
             } else {
-                significant(values[levels.first_rows[level]], 4)
+                significant(values[levels.first_rows[level]], digits)
             }
         };
         let all: Vec<_> = (0..levels.names.len()).collect();
@@ -162,13 +169,8 @@ pub(super) fn category_axis(frame: &DataFrame, name: &str, by_rows: bool) -> Res
     Ok((Axis::new(name, Scale::Categories(names)), values))
 }
 
-pub(super) fn is_category(frame: &DataFrame, name: &str) -> Result<bool> {
-    let series = column::find(frame, name)?;
-    Ok((column::is_text(series) && column::mostly_numbers(series).is_none()) || series.dtype().is_bool())
-}
-
 pub(super) fn any_axis<'a>(frame: &'a DataFrame, name: &str, by_rows: bool) -> Result<(Axis, Cow<'a, [f64]>)> {
-    match is_category(frame, name)? {
+    match column::is_category(column::find(frame, name)?) {
         true => category_axis(frame, name, by_rows).map(|(axis, values)| (axis, values.into())),
         false => numeric_axis(frame, name),
     }

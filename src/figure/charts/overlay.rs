@@ -46,6 +46,15 @@ pub(super) fn classifier<'a>(options: &'a Options, target: &str) -> Result<Optio
             other.classes()[1]
         );
     }
+    let numeric = options.models.iter().find(|model| model.equation.design().classes().is_empty());
+    if let Some(model) = numeric.filter(|_| first.classes() != ["0", "1"] && first.classes() != ["false", "true"]) {
+        fail!(
+            "The model `{}` predicts `{target}` itself, and this axis is the probability that it is `{}`. Fit both to \
+             a column that is 1 for that class and 0 otherwise.",
+            model.label,
+            first.classes()[1]
+        );
+    }
     Ok(Some(first))
 }
 
@@ -130,15 +139,6 @@ fn inputs(
     Ok((column::frame(columns), held))
 }
 
-fn predict(model: &Overlay, frame: &DataFrame) -> Result<Vec<f64>> {
-    let outputs = model.equation.predict(frame)?;
-    Ok(if model.equation.design().classes().is_empty() {
-        outputs
-    } else {
-        outputs.into_iter().skip(1).step_by(2).collect()
-    })
-}
-
 fn label(model: &Overlay, held: &[String]) -> String {
     match held.len() {
         0 => model.label.clone(),
@@ -165,7 +165,7 @@ pub(super) fn add_models(panel: &mut Panel, scene: &Scene<'_>) -> Result<()> {
         }
         groups.into_iter().try_for_each(|group| add_curve(panel, scene, model, Some(group), index))?;
         if model.residuals {
-            let (predicted, plotted) = (predict(model, scene.frame)?, to_plotted(model, scene)?);
+            let (predicted, plotted) = (model.equation.predict(scene.frame)?, to_plotted(model, scene)?);
             let rows = |group: &Group| {
                 (group.pick(&scene.values[0]).into_iter().zip(group.pick(&scene.values[1]))).zip(group.pick(&predicted))
             };
@@ -196,7 +196,7 @@ fn add_curve(panel: &mut Panel, scene: &Scene<'_>, model: &Overlay, group: Optio
         let name = if kind == Interval::Confidence { "95% confidence" } else { "95% prediction" };
         panel.layers.insert(0, Layer::new(Mark::Band(band), color).dashed(kind as usize).labelled(name));
     }
-    let points: Vec<_> = xs.into_iter().zip(predict(model, &frame)?.into_iter().map(plotted)).collect();
+    let points: Vec<_> = xs.into_iter().zip(model.equation.predict(&frame)?.into_iter().map(plotted)).collect();
     let markers = if points.len() < 50 { points.clone() } else { Vec::new() };
     let line = Layer::new(Mark::Line(points), color).clipped().dashed(dash).labelled(label(model, &held));
     // On an axis of categories, each level's prediction must stand out from its rows.
@@ -219,7 +219,7 @@ fn add_surface(panel: &mut Panel, scene: &Scene<'_>, model: &Overlay) -> Result<
         cells().map(|cell| (cell % SURFACE_POINTS as u32, cell / SURFACE_POINTS as u32)).unzip();
     let (frame, held) =
         inputs(model, scene, None, vec![x_column.take_slice(&x_places)?, y_column.take_slice(&y_places)?])?;
-    let heights = predict(model, &frame)?.into_iter().map(plotted);
+    let heights = model.equation.predict(&frame)?.into_iter().map(plotted);
     let points =
         x_places.iter().zip(&y_places).zip(heights).map(|((&x, &y), z)| [xs[x as usize], ys[y as usize], z]).collect();
     panel.layers.push(Layer::new(Mark::Surface(points), panel.next_color()).labelled(label(model, &held)));

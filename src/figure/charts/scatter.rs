@@ -19,7 +19,7 @@ pub(super) fn scatter(frame: &DataFrame, names: &[String], facets: &[Facet], opt
         let (axis, places) = match classifier.filter(|_| index == up) {
             Some(design) => (
                 Axis::linear(format!("P({name} = {})", design.classes()[1])).including(&[0.0, 1.0]),
-                design.targets(frame)?.into(),
+                design.targets(frame, &|_| true)?.into(),
             ),
             None if index == up && !options.models.is_empty() => groups::numeric_axis(frame, name)?,
             None => groups::any_axis(frame, name, false)?,

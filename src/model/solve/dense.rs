@@ -7,6 +7,8 @@ use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 
+use crate::data::summary::sum_of_pairs;
+
 pub(in crate::model) type View<'a> = MatRef<'a, f64>;
 
 pub(in crate::model) fn as_column(values: &[f64]) -> View<'_> {
@@ -46,7 +48,7 @@ pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {
 }
 
 pub(in crate::model) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    sum_of_pairs(a, b, |a, b| a * b)
 }
 
 pub(in crate::model) fn column(matrix: View<'_>, column: usize) -> Vec<f64> {
@@ -84,6 +86,11 @@ pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
 /// The upper R with RᵀR equal to the symmetric matrix whose lower triangle is given, if it is positive definite.
 pub(in crate::model) fn cholesky(lower: View<'_>) -> Option<Mat<f64>> {
     Some(lower.llt(Side::Lower).ok()?.L().transpose().to_owned())
+}
+
+/// [`cholesky`] of a Gram matrix, unless that would lose more than six digits.
+pub(in crate::model) fn sound_cholesky(lower: View<'_>) -> Option<Mat<f64>> {
+    cholesky(lower).filter(|upper| inflation(upper.as_ref()) < 1e6)
 }
 
 pub(in crate::model) fn invert_upper(upper: View<'_>) -> Mat<f64> {

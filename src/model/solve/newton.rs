@@ -87,6 +87,11 @@ impl Problem {
         MatRef::from_column_major_slice(parameters, self.width(), self.scored())
     }
 
+    /// The typical log odds that `parameters` give, or the typical change in them that a step makes.
+    pub(in crate::model) fn size(&self, parameters: &[f64]) -> f64 {
+        dense::product(self.metric.as_ref(), self.as_matrix(parameters)).norm_l2()
+    }
+
     /// The working columns' θ for each class but the first, against the first.
     pub(in crate::model) fn contrasts(&self, parameters: &[f64]) -> Mat<f64> {
         let own = self.as_matrix(parameters);
@@ -249,20 +254,21 @@ impl Problem {
                     at.loss,
                 );
             };
-            let size = dense::product(self.metric.as_ref(), self.as_matrix(&step)).norm_l2();
+            let size = self.size(&step);
             let slope: f64 = step
                 .chunks(self.width().max(1))
                 .enumerate()
                 .map(|(class, step)| dense::dot(step, at.gradient.col_as_slice(class)))
                 .sum();
             let moved = |step: &[f64]| parameters.iter().zip(step).map(|(now, step)| now + step).collect::<Vec<_>>();
+            // A step that is short for typical rows may still be long for one with a huge input, and the gain shows that.
+            let gain_per_row = -slope / total_weight;
             // What is left after this step is its square, or with an old Hessian the ratio at which the steps shrink.
-            if size * if is_fresh { size } else { size / last_size } < 1e-11 && size < 1e-6 {
+            if size * if is_fresh { size } else { size / last_size } < 1e-11 && size < 1e-6 && gain_per_row < 1e-11 {
                 *parameters = moved(&step);
                 return (Ending::Converged, at.loss + slope / 2.0);
             }
             // At a true maximum the steps shrink with the gain. Here they stay long while the gain dies away.
-            let gain_per_row = -slope / total_weight;
             if self.penalty == Penalty::None && gain_per_row < 1e-13 && size > 1e-4 && size > last_size / 2.0 {
                 return (Ending::Separated(step), at.loss);
             }

@@ -1,5 +1,7 @@
 //! Ridge and lasso on the compressed rows, for any number of penalties.
 
+use std::cell::LazyCell;
+
 use faer::Mat;
 
 use super::dense::{self, View};
@@ -55,19 +57,30 @@ pub(in crate::model) fn solve(
 
 fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<Vec<f64>> {
     let (rows, terms) = inputs.shape();
-    // One decomposition serves every penalty, and spares a wide problem a square as large as its width.
-    let scaled = || Mat::from_fn(rows, terms, |row, term| inputs[(row, term)] / units[term]);
-    let decomposed =
-        (strengths.len() > 4 || terms > 2 * rows).then(|| dense::singular_values(scaled().as_ref())).flatten();
+    let scaled = Mat::from_fn(rows, terms, |row, term| inputs[(row, term)] / units[term]);
+    let unscaled = |slopes: Vec<f64>| slopes.iter().zip(units).map(|(slope, unit)| slope / unit).collect();
+    let (is_wide, is_long) = (terms > rows, strengths.len() > 4);
+    // A wide problem's answer is a sum of its rows, so a square as small as they are few is enough.
+    let by_rows = |strength: f64| {
+        let mut square = Mat::from_fn(rows, rows, |row, column| if row == column { strength } else { 0.0 });
+        dense::add_symmetric(square.as_mut(), scaled.transpose(), scaled.transpose());
+        let factor = dense::sound_cholesky(square.as_ref())?;
+        Some(unscaled(dense::times(scaled.transpose(), &dense::solve_normal(factor.as_ref(), target))))
+    };
+    // One decomposition serves every penalty.
+    let decomposed = LazyCell::new(|| (is_long || is_wide).then(|| dense::singular_values(scaled.as_ref())).flatten());
     let solve = |&strength: &f64| {
+        if let Some(slopes) = (is_wide && !is_long).then(|| by_rows(strength)).flatten() {
+            return slopes;
+        }
         // Its error is relative to the largest singular value, which must not dwarf the smallest that matters.
-        if let Some((u, values, v)) = &decomposed
+        if let Some((u, values, v)) = &*decomposed
             && values[0].powi(2) < 1e10 * (values[values.len() - 1].powi(2) + strength)
         {
             let along = dense::times(u.transpose(), target);
             let shrunk: Vec<_> =
                 along.iter().zip(values).map(|(along, value)| along * value / (value * value + strength)).collect();
-            return dense::times(v.as_ref(), &shrunk).iter().zip(units).map(|(slope, unit)| slope / unit).collect();
+            return unscaled(dense::times(v.as_ref(), &shrunk));
         }
         let stacked = Mat::from_fn(rows + terms, terms, |row, term| match row.checked_sub(rows) {
             None => inputs[(row, term)],

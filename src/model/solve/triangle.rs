@@ -1,5 +1,7 @@
 //! All of a sample's rows compressed into one small triangular factor, on which least squares is the same problem.
 
+use std::sync::Arc;
+
 use faer::Mat;
 
 use super::dense::{self, View};
@@ -9,8 +11,6 @@ use crate::formula::{Basis, Design, Sample};
 
 /// Up to this many cells, the most accurate method takes about a millisecond, so it is always used.
 const SMALL: usize = 100_000;
-/// A Gram matrix loses this factor of precision, which leaves ten digits.
-const MOST_GRAM_INFLATION: f64 = 1e6;
 
 /// R, where RᵀR = AᵀA and A holds the weighted working columns: ones, the terms, and the target.
 #[derive(Clone, Debug)]
@@ -71,6 +71,12 @@ impl Triangle {
             .collect()
     }
 
+    /// The target's sum of squares about its mean, or as in R about zero if there is no intercept.
+    pub(in crate::model) fn total_squares(&self, design: &Design) -> f64 {
+        let rows = if design.intercept { self.centred() } else { self.r.as_ref() };
+        rows.col(self.target()).squared_norm_l2()
+    }
+
     /// The residuals of `theta`, compressed like the rows.
     pub(in crate::model) fn residuals(&self, theta: &[f64]) -> Vec<f64> {
         dense::times(self.r.as_ref(), &[theta, &[-1.0]].concat())
@@ -128,6 +134,24 @@ impl Independent {
     }
 }
 
+/// The best-conditioned basis in which the columns that are left out are terms as written.
+pub(in crate::model) fn compress_independent(sample: &Sample) -> Result<(Arc<Basis>, Triangle, Independent)> {
+    let compress = |mix| {
+        let basis = Basis::conditioned(sample, mix);
+        let triangle = Triangle::of(sample, &basis)?;
+        let problem = triangle.independent(&sample.design, &basis);
+        Ok((Arc::new(basis), triangle, problem))
+    };
+    let mixed: (Arc<Basis>, _, Independent) = compress(true)?;
+    let (basis, _, problem) = &mixed;
+    let is_kept = |column: &usize| problem.columns.binary_search(column).is_ok();
+    let leans_on_dropped = || {
+        let expansions = basis.expansions(&sample.design);
+        problem.columns.iter().any(|&column| expansions[column].iter().any(|(part, _)| !is_kept(part)))
+    };
+    if basis.mixes_terms() && leans_on_dropped() { compress(false) } else { Ok(mixed) }
+}
+
 /// Gram-Schmidt, which unlike a library's pivoted QR keeps the order in which the terms were written.
 fn select(matrix: View<'_>, candidates: std::ops::Range<usize>, floors: &[f64]) -> Vec<usize> {
     let mut directions = Mat::zeros(matrix.nrows(), matrix.nrows());
@@ -162,7 +186,7 @@ fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
         },
     );
     let gram = parts.into_iter().reduce(|a, b| a + b)?;
-    dense::cholesky(gram.as_ref()).filter(|r| dense::inflation(r.as_ref()) < MOST_GRAM_INFLATION)
+    dense::sound_cholesky(gram.as_ref())
 }
 
 fn by_qr(sample: &Sample, basis: &Basis, size: usize) -> Mat<f64> {

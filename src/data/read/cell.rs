@@ -1,0 +1,71 @@
+//! What one cell may stand for.
+
+use super::{TableReader, date, number, totals};
+
+const MISSING: &[&str] = &[
+    "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
+];
+/// Missing among numbers and dates, but possibly meant in text.
+pub(super) const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
+
+pub(super) fn is_among(cell: &str, markers: &[&str]) -> bool {
+    markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+}
+
+pub(in crate::data) fn is_missing(cell: &str) -> bool {
+    // No marker is longer than this, and most text is cleared by that alone.
+    cell.len() <= 7 && is_among(cell, MISSING)
+}
+
+pub(super) fn boolean(cell: &str) -> Option<bool> {
+    is_among(cell, &["true", "false"]).then_some(cell.len() == 4)
+}
+
+/// Whether a column of cells like this one would be read as anything but text.
+pub(in crate::data) fn looks_typed(cell: &str) -> bool {
+    is_missing(cell)
+        || is_among(cell, PLACEHOLDERS)
+        || boolean(cell).is_some()
+        || number::parse_loosely(cell).is_some()
+        || date::is_date(cell)
+        || totals::is_label(cell)
+}
+
+/// A code, not a quantity: it has a leading zero, or more digits than a number can hold.
+#[inline]
+pub(in crate::data) fn is_code(cell: &str) -> bool {
+    let all_digits = || cell.bytes().all(|byte| byte.is_ascii_digit());
+    match cell.as_bytes() {
+        [b'0', b'0'..=b'9', ..] => all_digits(),
+        _ => cell.len() > 18 && all_digits() && cell.parse::<i64>().is_err(),
+    }
+}
+
+#[inline(always)]
+pub(super) fn is_declared_missing(cell: &str, options: &TableReader) -> bool {
+    cell.is_empty() || options.missing.iter().any(|marker| is_marked(cell, marker))
+}
+
+fn is_marked(cell: &str, marker: &str) -> bool {
+    let same_number = || number::parse_loosely(marker).is_some_and(|code| number::parse_loosely(cell) == Some(code));
+    marker == cell || (!is_code(cell) && same_number())
+}
+
+/// The cell's value, or an inner `None` if it is missing. The outer `None` is for a cell that `parse` cannot read.
+#[inline(always)]
+pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>> {
+    match (!is_declared_missing(cell, options)).then(|| parse(cell)) {
+        Some(None) if !is_missing(cell) && !is_among(cell, PLACEHOLDERS) => None,
+        value => Some(value.flatten()),
+    }
+}
+
+#[inline(always)]
+pub(super) fn whole_number(cell: &str) -> Option<i64> {
+    cell.parse().ok().filter(|_| !is_code(cell))
+}
+
+#[inline(always)]
+pub(super) fn decimal_number(cell: &str, mark: char) -> Option<f64> {
+    number::parse(cell, mark).filter(|_| !is_code(cell))
+}

@@ -7,17 +7,22 @@ import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import nbformat
 from harness import BINARY, ROOT, duration, empty_cache, fitbook_kernel, median_of, run, rustc, seconds, table
 from kernels import STOCK_PRELUDE, Kernel, stock_kernel
 
-REPEATS = 3
+REPEATS = 7
 LECTURE = ROOT / "notebooks/1-happiness.ipynb"
 RUST = {cell.id: cell.source for cell in nbformat.read(LECTURE, 4).cells if cell.cell_type == "code"}
 PYTHON = dict(re.findall(r"(?ms)^# %% (\S+)\n(.*?)(?=^# %%|\Z)", (ROOT / "benches/happiness_twin.py").read_text()))
 assert list(RUST) == list(PYTHON), "the twin must have the lecture's cells"
+
+# fitbook starts with its tables, models and figures loaded. These give Python the same, as a first cell usually does.
+IMPORTS = "".join(re.findall(r"(?m)^(?:import|from) .*\n", "".join(PYTHON.values())))
+PYTHON_CELLS = [IMPORTS + PYTHON["load"], *list(PYTHON.values())[1:]]
 
 Start = Callable[[], Kernel]
 
@@ -45,7 +50,8 @@ def kernels(work: Path) -> None:
     shutil.copy(ROOT / "datasets/happiness.csv", work)
     warm, rust = empty_cache(work), list(RUST.values())
     peers: list[tuple[str, Start, list[str], int]] = [
-        ("Python", lambda: Kernel("python3", cwd=work), list(PYTHON.values()), REPEATS),
+        ("Python, imports in the first cell", lambda: Kernel("python3", cwd=work), PYTHON_CELLS, REPEATS),
+        ("Python, each import where it is needed", lambda: Kernel("python3", cwd=work), list(PYTHON.values()), REPEATS),
         ("fitbook, nothing cached", lambda: fitbook_kernel(work, empty_cache(work)), rust, REPEATS),
         ("fitbook, cells cached", lambda: fitbook_kernel(work, warm), rust, REPEATS),
         ("Stock evcxr, dependencies built", lambda: stock_kernel(work), [STOCK_PRELUDE, *rust], 1),
@@ -59,6 +65,16 @@ def kernels(work: Path) -> None:
         run_all = statistics.median(restart_and_run_all(start, cells) for _ in range(repeats))
         rows.append([name, duration(first_table), duration(cell), duration(run_all), f"{memory:.0f} MB"])
     table("The lecture in a kernel", ["", "Start to first table", "Median cell", "Restart and Run All", "Memory"], rows)
+
+
+def interrupt(kernel: Kernel, cell: str) -> float:
+    request = kernel.client.execute(f'println!("started"); {cell}')
+    while kernel.client.get_iopub_msg(timeout=60)["msg_type"] != "stream":
+        pass
+    started = time.perf_counter()
+    kernel.manager.interrupt_kernel()
+    assert kernel.collect([request])[0].reply["ename"] == "Interrupted"
+    return time.perf_counter() - started
 
 
 def single_cells(work: Path) -> None:
@@ -82,6 +98,9 @@ def single_cells(work: Path) -> None:
         for start in range(0, 500, 50):
             kernel.run_all([f"let v{number} = {number};" for number in range(start, start + 50)])
         measures.append(("A new one-line cell after 500 more", median([f"df.first_rows({n})" for n in range(30, 51)])))
+        for name, cell in [("a loop", "loop {}"), ("other code, which is killed", "std::thread::park()")]:
+            measures.append((f"Interrupting {name}", median_of(5, partial(interrupt, kernel, cell))))
+        kernel.ok("let df = datasets::happiness()?;")
         for name, request in [("Tab", kernel.client.complete), ("Shift-Tab", kernel.client.inspect)]:
             memory = kernel.megabytes()
             times = [seconds(lambda ask=request: ask("df.scatter", reply=True)) for _ in range(21)]  # type: ignore[misc]
@@ -127,10 +146,19 @@ def render(work: Path) -> None:
 
 
 def classroom(work: Path) -> None:
+    run([BINARY, "pack", "toolkit.tar.gz"], work)
+    install = ["fitbook", "install", "--prefix", "prefix", "--from", "toolkit.tar.gz"]
+    took, size = seconds(lambda: run(install, work, empty_cache(work))), (work / "toolkit.tar.gz").stat().st_size
+    print(f"\nA pack of {size / 1e6:.0f} MB installs under a prefix in {duration(took)}.")
+    shared = [str(next(work.glob("prefix/share/fitbook/toolkits/*/fitbook"))), "kernel", "{connection_file}"]
     shutil.copy(ROOT / "datasets/happiness.csv", work)
     peers: list[tuple[str, Start, list[str]]] = [
         ("ipykernel", lambda: Kernel("python3", cwd=work), list(PYTHON.values())),
-        ("fitbook, each with nothing cached", lambda: fitbook_kernel(work, empty_cache(work)), list(RUST.values())),
+        (
+            "fitbook, each with nothing cached",
+            lambda: Kernel(cwd=work, env=empty_cache(work), argv=shared),
+            list(RUST.values()),
+        ),
     ]
     rows = []
     for name, start, cells in peers:

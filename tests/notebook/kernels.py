@@ -1,6 +1,8 @@
 """A small client for driving a Jupyter kernel, shared by the tests and the benchmarks."""
 
+import contextlib
 import os
+import queue
 import re
 import subprocess
 import time
@@ -56,7 +58,24 @@ class Kernel:
         self.manager.start_kernel(cwd=cwd, **({"env": env} if env else {}))
         self.client = self.manager.client()
         self.client.start_channels()
-        self.client.wait_for_ready(timeout=300)
+        self.wait_for_ready()
+
+    def wait_for_ready(self) -> None:
+        """Asks until the kernel has answered on both channels, as Jupyter's server does.
+
+        jupyter_client's own method then sleeps for 0.2 s, which the benchmarks would count as the kernel's time.
+        """
+        while True:
+            assert self.manager.is_alive(), "the kernel died"
+            request = self.client.kernel_info()
+            with contextlib.suppress(queue.Empty):
+                while self.client.get_shell_msg(timeout=1)["parent_header"]["msg_id"] != request:
+                    pass
+                while True:
+                    message = self.client.get_iopub_msg(timeout=0.05)
+                    is_idle = message["content"].get("execution_state") == "idle"
+                    if is_idle and message["parent_header"].get("msg_id") == request:
+                        return
 
     def __enter__(self) -> Self:
         return self

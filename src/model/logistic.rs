@@ -143,6 +143,7 @@ impl Logistic {
             classes: design.classes().len(),
             symmetric: false,
             transform: whiten.then(|| independent.whitening(design.width()) * faer::Scale(root_weight)),
+            transformed: None,
             metric: if whiten { Mat::identity(rank, rank) } else { &independent.r * faer::Scale(1.0 / root_weight) },
             penalty,
             units: vec![0.0; rank],
@@ -167,6 +168,7 @@ impl Logistic {
             symmetric: design.classes().len() > 2,
             transform: (!design.intercept)
                 .then(|| Mat::from_fn(design.width(), fitted.len(), |row, column| f64::from(row == column + 1))),
+            transformed: None,
             metric: triangle.r.as_ref().subcols(fitted.start, fitted.len())
                 * faer::Scale(1.0 / triangle.total_weight.sqrt()),
             penalty,
@@ -177,7 +179,8 @@ impl Logistic {
         let is_wide = design.intercept && warm_up.len() == sample.len() && 2 * problem.metric.nrows() < design.width();
         let reducible =
             is_wide && matches!(penalty, Penalty::Ridge(_)) && problem.units[1..].iter().all(|unit| unit.is_normal());
-        Ok((Arc::new(basis), if reducible { problem.within_rows() } else { problem }))
+        let problem = if reducible { problem.within_rows(sample, &basis) } else { problem };
+        Ok((Arc::new(basis), problem))
     }
 
     fn finish(&self, sample: &Sample, basis: &Arc<Basis>, mut parameters: Vec<f64>, problem: Problem) -> Parts {

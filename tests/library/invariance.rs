@@ -156,16 +156,22 @@ fn a_classifier_is_judged_on_its_counts_as_on_repeated_rows() -> Result<()> {
 }
 
 #[test]
-fn a_wide_logistic_ridge_is_the_same_on_repeated_rows() -> Result<()> {
+fn a_wide_penalised_fit_is_the_same_on_repeated_rows() -> Result<()> {
     let mut random = Random::new(3);
     let mut wide = df!("y" => [0, 1, 1, 0, 1, 0, 0, 1, 1, 1])?;
     for column in 0..40 {
         wide = wide.with_values(&format!("x{column}"), random.normal(10, column, column + 1)?)?;
     }
     let tall = (0..4).try_fold(wide.clone(), |tall, _| tall.vstack(&wide))?;
-    let model = Logistic::new("y ~ .").ridge(0.1);
-    let (few, many) = (model.fit(&wide)?.coefficients(), model.fit(&tall)?.coefficients());
-    assert!(few.iter().zip(&many).all(|(a, b)| (a - b).abs() < 1e-7), "{few:?} {many:?}");
+    let (logistic, linear) =
+        (Logistic::new("y ~ . - w").weights("w"), Linear::new("y ~ . - w").weights("w").standardize());
+    let fits = |data: &DataFrame| -> Result<Vec<f64>> {
+        let data = data.derive("w", col("x0").abs())?;
+        let (ridge, lasso) =
+            (linear.ridge(0.1).fit(&data)?.coefficients(), linear.lasso(0.01).fit(&data)?.coefficients());
+        Ok([logistic.ridge(0.1).fit(&data)?.coefficients(), ridge, lasso].concat())
+    };
+    assert!(greatest_gap(&fits(&wide)?, &fits(&tall)?) < 1e-7);
     Ok(())
 }
 

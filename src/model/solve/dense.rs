@@ -6,6 +6,7 @@ use faer::linalg::{matmul, triangular_inverse, triangular_solve};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
+use rayon::prelude::*;
 
 use crate::data::summary::sum_of_pairs;
 
@@ -39,6 +40,22 @@ pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {
     let mut product = Mat::zeros(left.nrows(), right.ncols());
     add_product(product.as_mut(), left, right);
     product
+}
+
+/// matrixᵀ·matrix, whole. A wide one is worked out in strips, in parallel.
+pub(in crate::model) fn gram(matrix: View<'_>) -> Mat<f64> {
+    const STRIP: usize = 192;
+    let mut gram = Mat::zeros(matrix.ncols(), matrix.ncols());
+    let (mut rest, mut strips) = (gram.as_mut(), Vec::new());
+    while rest.ncols() > 0 {
+        let (first, width) = (matrix.ncols() - rest.ncols(), rest.ncols().min(STRIP));
+        let (strip, others) = rest.split_at_col_mut(width);
+        strips.push((strip, matrix.subcols(first, width)));
+        rest = others;
+    }
+    let rows = matrix.transpose().to_owned();
+    strips.into_par_iter().for_each(|(strip, columns)| add_product(strip, rows.as_ref(), columns));
+    gram
 }
 
 pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {

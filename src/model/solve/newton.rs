@@ -5,7 +5,7 @@ use linfa::traits::Fit;
 
 use super::dense::{self, View};
 use super::lasso;
-use crate::formula::{Basis, Block, Sample};
+use crate::formula::{Basis, Sample};
 use crate::model::penalty::Penalty;
 use crate::notice::Progress;
 
@@ -27,6 +27,8 @@ pub(in crate::model) struct Problem {
     pub(in crate::model) symmetric: bool,
     /// From parameters to the working columns' θ, unless they are the same. It whitens, or leaves columns out.
     pub(in crate::model) transform: Option<Mat<f64>>,
+    /// All the rows times `transform`, where they are few and that product is most of the work.
+    pub(in crate::model) transformed: Option<Mat<f64>>,
     /// Multiplying by it turns a step in the parameters into one whose length is the typical change in the log odds.
     pub(in crate::model) metric: Mat<f64>,
     pub(in crate::model) penalty: Penalty,
@@ -66,7 +68,7 @@ impl Problem {
     }
 
     /// The same ridge problem with an intercept, in as many parameters as there are rows: its answer lies in their span.
-    pub(in crate::model) fn within_rows(self) -> Self {
+    pub(in crate::model) fn within_rows(self, sample: &Sample, basis: &Basis) -> Self {
         let (rows, units) = (self.metric.nrows(), &self.units[1..]);
         let span = Mat::from_fn(units.len(), rows, |term, row| self.metric[(row, term + 1)] / units[term])
             .qr()
@@ -75,8 +77,16 @@ impl Problem {
             (0, _) | (_, 0) => f64::from(term == parameter),
             _ => span[(term - 1, parameter - 1)] / units[term - 1],
         });
+        let values = sample.matrix(basis);
+        let inputs =
+            MatRef::from_column_major_slice(&values[..sample.len() * self.width()], sample.len(), self.width());
+        let (metric, transformed) = rayon::join(
+            || dense::product(self.metric.as_ref(), transform.as_ref()),
+            || Some(dense::product(inputs, transform.as_ref())),
+        );
         Self {
-            metric: dense::product(self.metric.as_ref(), transform.as_ref()),
+            metric,
+            transformed,
             transform: Some(transform),
             units: (0..=rows).map(|parameter| f64::from(parameter > 0)).collect(),
             ..self
@@ -117,10 +127,27 @@ impl Problem {
             gradient: Mat::zeros(self.width(), self.scored()),
             hessian: Mat::zeros(size, size),
         };
+        if let Some(inputs) = &self.transformed {
+            let mut sum = start();
+            self.add_rows(
+                &mut sum,
+                &mut Vec::new(),
+                inputs.as_ref(),
+                &sample.targets(),
+                sample.weights().as_deref(),
+                parameters,
+            );
+            return sum;
+        }
         let parts = sample.fold(
             basis,
             || (start(), Vec::new()),
-            |(sum, scratch), block| self.add_block(sum, scratch, &block, parameters),
+            |(sum, scratch), block| {
+                let transformed =
+                    self.transform.as_ref().map(|transform| dense::product(block.inputs(), transform.as_ref()));
+                let inputs = transformed.as_ref().map_or(block.inputs(), Mat::as_ref);
+                self.add_rows(sum, scratch, inputs, block.targets(), block.weights, parameters)
+            },
         );
         parts.into_iter().fold(start(), |sum, (part, _)| Evaluation {
             loss: sum.loss + part.loss,
@@ -129,26 +156,33 @@ impl Problem {
         })
     }
 
-    fn add_block(&self, sum: &mut Evaluation, scratch: &mut Vec<f64>, block: &Block<'_>, parameters: &[f64]) {
-        let transformed = self.transform.as_ref().map(|transform| dense::product(block.inputs(), transform.as_ref()));
-        let inputs = transformed.as_ref().map_or(block.inputs(), Mat::as_ref);
-        let (rows, scored, first) = (block.rows, self.scored(), self.classes - self.scored());
+    fn add_rows(
+        &self,
+        sum: &mut Evaluation,
+        scratch: &mut Vec<f64>,
+        inputs: View<'_>,
+        targets: &[f64],
+        weights: Option<&[f64]>,
+        parameters: &[f64],
+    ) {
+        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        let (rows, scored, first) = (targets.len(), self.scored(), self.classes - self.scored());
         let scores = dense::product(inputs, self.as_matrix(parameters));
         // Each class's probability, and that of all the others, which 1 − p would round to zero near separation.
         let mut chances = vec![(0.0, 0.0); rows * scored];
         let mut errors = vec![0.0; rows * scored];
         let mut row_chances = vec![0.0; self.classes];
-        for (row, &actual) in block.targets().iter().enumerate() {
+        for (row, &actual) in targets.iter().enumerate() {
             row_chances[0] = 0.0;
             (0..scored).for_each(|class| row_chances[first + class] = scores[(row, class)]);
             let own_score = row_chances[actual as usize];
-            sum.loss += block.weight(row) * (softmax(&mut row_chances) - own_score);
+            sum.loss += weight(row) * (softmax(&mut row_chances) - own_score);
             for class in 0..scored {
                 let chance = row_chances[first + class];
                 let others = row_chances[..first + class].iter().chain(&row_chances[first + class + 1..]).sum::<f64>();
                 chances[class * rows + row] = (chance, others);
                 errors[class * rows + row] =
-                    block.weight(row) * if actual as usize == first + class { -others } else { chance };
+                    weight(row) * if actual as usize == first + class { -others } else { chance };
             }
         }
         dense::add_product(
@@ -164,7 +198,7 @@ impl Problem {
         for (a, b) in (0..scored).flat_map(|a| (0..=a).map(move |b| (a, b))) {
             let curvature = |row: usize| {
                 let (chance, others) = chances[a * rows + row];
-                block.weight(row) * chance * if a == b { others } else { -chances[b * rows + row].0 }
+                weight(row) * chance * if a == b { others } else { -chances[b * rows + row].0 }
             };
             let curvatures: Vec<_> = (0..rows).map(curvature).collect();
             for (out, column) in scratch.chunks_mut(rows).zip(inputs.col_iter()) {

@@ -93,7 +93,7 @@ fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]
 }
 
 fn lasso_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<(Vec<f64>, bool)> {
-    let gram = dense::product(inputs.transpose(), inputs);
+    let gram = dense::gram(inputs);
     let linear = dense::times(inputs.transpose(), target);
     let mut theta = vec![0.0; units.len()];
     let mut solve = |strength: f64| {

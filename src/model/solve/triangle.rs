@@ -7,12 +7,13 @@ use faer::Mat;
 use super::dense::{self, View};
 use crate::Result;
 use crate::error::fail;
-use crate::formula::{Basis, Design, Sample};
+use crate::formula::{Basis, Block, Design, Sample};
 
 /// Up to this many cells, the most accurate method takes about a millisecond, so it is always used.
 const SMALL: usize = 100_000;
 
-/// R, where RᵀR = AᵀA and A holds the weighted working columns: ones, the terms, and the target.
+/// R, where RᵀR = AᵀA and A holds the weighted working columns: ones, the terms, and the target. With fewer rows than
+/// terms there is nothing to compress, and only its first column is triangular.
 #[derive(Clone, Debug)]
 pub(in crate::model) struct Triangle {
     pub(in crate::model) r: Mat<f64>,
@@ -37,7 +38,11 @@ impl Triangle {
         let is_large = sample.len() * size > SMALL && sample.len() > size;
         let easy = if is_large { by_gram(sample, basis, size) } else { None };
         let is_easy = easy.is_some();
-        let r = easy.unwrap_or_else(|| by_qr(sample, basis, size));
+        let r = match easy {
+            Some(r) => r,
+            None if sample.len() < sample.design.width() => by_reflection(sample, basis),
+            None => by_qr(sample, basis, size),
+        };
         if let Some(column) = dense::column_norms(r.as_ref()).iter().position(|norm| !norm.is_finite()) {
             let name = if column + 1 < size {
                 sample.design.name(column).to_owned()
@@ -187,6 +192,23 @@ fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
     );
     let gram = parts.into_iter().reduce(|a, b| a + b)?;
     dense::sound_cholesky(gram.as_ref())
+}
+
+/// The first step of a QR factorisation, which gathers into the first row all that lies along the ones.
+fn by_reflection(sample: &Sample, basis: &Basis) -> Mat<f64> {
+    let (rows, mut values) = (sample.len(), sample.matrix(basis));
+    Block { values: &mut values, rows, weights: sample.weights().as_deref() }.apply_weights();
+    let mut mirror = values[..rows].to_vec();
+    mirror[0] += dense::dot(&mirror, &mirror).sqrt();
+    let half_square = dense::dot(&mirror, &mirror) / 2.0;
+    let mut r = Mat::zeros(rows, values.len() / rows);
+    for (place, column) in values.chunks(rows).enumerate() {
+        let along = dense::dot(&mirror, column) / half_square;
+        let pairs = r.col_as_slice_mut(place).iter_mut().zip(column).zip(&mirror);
+        pairs.for_each(|((out, value), mirror)| *out = value - along * mirror);
+    }
+    r.col_as_slice_mut(0)[1..].fill(0.0);
+    r
 }
 
 fn by_qr(sample: &Sample, basis: &Basis, size: usize) -> Mat<f64> {

@@ -107,8 +107,10 @@ pub fn register(home: &Home, folder: &Path) -> Result<()> {
     claim(folder)?;
     fs::write(folder.join("kernel.json"), format!("{spec:#}\n"))?;
     if home.is_shared() {
-        for entry in [&home.toolkits(), folder].into_iter().flat_map(walkdir::WalkDir::new) {
-            platform::make_public(entry?.path())?;
+        for entry in
+            [&home.toolkits(), &home.root.join(LOCK), folder].into_iter().flat_map(walkdir::WalkDir::new).flatten()
+        {
+            platform::make_public(entry.path())?;
         }
     }
     Ok(())

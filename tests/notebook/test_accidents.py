@@ -67,9 +67,11 @@ def compilers(kernel):
         "std::thread::sleep(std::time::Duration::from_secs(600));",
         "(0..u64::MAX).map(|i| (i as f64).sin()).sum::<f64>()",
         'println!("{}", (0..u64::MAX).map(|i| (i as f64).sin()).sum::<f64>());',
+        "struct Tidy; impl Drop for Tidy { fn drop(&mut self) { for _ in 0..3 {} } } let _tidy = Tidy; loop {}",
+        "std::thread::scope(|scope| for _ in 0..8 { scope.spawn(|| { loop {} }); });",
         ENDLESS_FIT,
     ],
-    ids=["loop", "loop in a function", "sleep", "iterator", "iterator in a macro", "fit"],
+    ids=["loop", "loop in a function", "sleep", "iterator", "iterator in a macro", "drop", "threads", "fit"],
 )
 def test_an_interrupt_stops_the_cell_and_keeps_the_variables(kernel, work):
     kernel.ok("let mut v = vec![1]; let n = 1; let data = datasets::quadratic(100, 1);")

@@ -128,7 +128,10 @@ impl Session {
             .try_for_each(|command| self.run_command(command, sink))
             .and_then(|()| self.run_rust(&cell, queued, sink));
         match outcome {
-            Err(failure) if self.compiler.folder.is_interrupted() && failure.name == "KernelError" => {
+            // Stopping a thread that the cell started shows as a panic where it is joined.
+            Err(failure)
+                if self.compiler.folder.is_interrupted() && ["KernelError", "Panic"].contains(&&*failure.name) =>
+            {
                 Err(Failure::interrupted())
             }
             outcome => outcome,

@@ -298,7 +298,8 @@ impl Problem {
             // A step that is short for typical rows may still be long for one with a huge input, and the gain shows that.
             let gain_per_row = -slope / total_weight;
             // What is left after this step is its square, or with an old Hessian the ratio at which the steps shrink.
-            if size * if is_fresh { size } else { size / last_size } < 1e-11 && size < 1e-6 && gain_per_row < 1e-11 {
+            let is_close = if is_fresh { size < 1e-6 } else { size * size / last_size < 1e-9 };
+            if is_close && gain_per_row < 1e-11 {
                 *parameters = moved(&step);
                 return (Ending::Converged, at.loss + slope / 2.0);
             }

@@ -30,7 +30,7 @@ fn host(notice: Notice<'_>) {
         Notice::Progress(text) => record::send("progress", text.as_slice()),
         Notice::Output(output) => last::send(output),
         Notice::Failure(error) => Failure::new("Error", error.to_string(), None).unwind(),
-        Notice::Checkpoint => poll(),
+        Notice::Checkpoint => interrupt::checkpoint(),
     }
 }
 

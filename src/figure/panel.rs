@@ -156,8 +156,9 @@ pub(super) struct Panel {
     pub(super) layers: Vec<Layer>,
     /// What the reader must be told under the figure.
     pub(super) notes: Vec<String>,
-    /// The columns for whose missing or infinite values rows were left out of the marks, and how many rows.
-    pub(super) left_out: (String, usize),
+    /// The columns for whose missing or infinite values rows were left out of the marks, and how many rows. Points
+    /// are counted as they are drawn instead.
+    pub(super) left_out: (Vec<String>, usize),
     /// For the alt text, as in "Scatter plot of y against x".
     pub(super) description: String,
 }

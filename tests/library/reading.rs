@@ -240,6 +240,8 @@ fn a_pound_sign_is_not_a_polish_letter_and_mixed_encodings_are_named() -> Result
     assert_eq!((prices.values("price")?, prices.values("cost (£)")?), (vec![1.5, 2.2], vec![1.0, 2.0]));
     let polish = read(encoding_rs::WINDOWS_1250.encode("miasto,x\nŁódź,1\nMICHAŁ,2\nGdańsk,3\n").0)?;
     assert_eq!(texts(&polish, "miasto"), ["Łódź", "MICHAŁ", "Gdańsk"]);
+    let chinese = read(encoding_rs::GBK.encode("性别,年龄\n女,31\n男,45\n女,28\n").0)?;
+    assert_eq!(texts(&chinese, "性别"), ["女", "男", "女"]);
     let mixed = ["name,x\nZoë,1\n".as_bytes(), &western("José,2\n")].concat();
     assert_says(read(mixed), &["mixes encodings", "line 2 is UTF-8", "line 3"]);
     Ok(())
@@ -321,5 +323,12 @@ proptest::proptest! {
 fn a_long_file_loses_its_row_of_totals_too() -> Result<()> {
     let table = read(format!("item,n\n{}Total,200000\n", "a,1\n".repeat(200_000)))?;
     assert_eq!(table.shape(), (200_000, 2));
+    Ok(())
+}
+
+#[test]
+fn a_file_that_is_read_in_parts_keeps_its_order() -> Result<()> {
+    let rows: String = (0..1_000_000).map(|row| format!("{row},some more text\n")).collect();
+    assert!(read(format!("n,text\n{rows}"))?.values("n")? == linspace(0, 999_999, 1_000_000));
     Ok(())
 }

@@ -36,7 +36,7 @@ impl Failure {
     }
 
     pub(crate) fn interrupted() -> Self {
-        Self::new("Interrupted", "The cell was stopped before it ran. Your variables are kept.")
+        Self::new("Interrupted", "The cell was stopped. Your variables are kept.")
     }
 
     /// The fields of an error, which the messaging specification and nbformat share.

@@ -150,9 +150,16 @@ fn not_text(encoding: &'static Encoding) -> Error {
 
 /// For bytes that are not UTF-8.
 fn guess_encoding(bytes: &[u8]) -> Result<&'static Encoding> {
-    // Files that were joined end to end may differ, and no one encoding reads both. A line is rarely UTF-8 by chance.
+    // Files that were joined end to end may differ, and no one encoding reads both. A letter or two of Chinese or
+    // Russian may be UTF-8 by chance, but seldom spell a Western one.
+    let is_utf8 = |line: &[u8]| {
+        str::from_utf8(line).is_ok_and(|text| {
+            !encoding_rs::WINDOWS_1252.encode(text).2 || text.chars().filter(|letter| !letter.is_ascii()).count() > 3
+        })
+    };
     let accented = (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.is_ascii());
-    let (utf8, other): (Vec<_>, Vec<_>) = accented.partition(|(_, line)| str::from_utf8(line).is_ok());
+    let (utf8, mut other): (Vec<_>, Vec<_>) = accented.partition(|(_, line)| is_utf8(line));
+    other.retain(|(_, line)| str::from_utf8(line).is_err());
     if let (Some((first, _)), Some((second, _))) = (utf8.first(), other.first())
         && utf8.len() * 20 > other.len()
         && Encoding::for_bom(bytes).is_none_or(|(encoding, _)| encoding == encoding_rs::UTF_8)

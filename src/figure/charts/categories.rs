@@ -103,7 +103,7 @@ pub(super) fn chart(
             panel.axes.reverse();
         }
         panel.notes.extend(note.clone());
-        panel.left_out = (names.join(" or "), skipped);
+        panel.left_out = (names.to_vec(), skipped);
         panel
     };
     let mut panels: Vec<_> = facets.iter().map(panel).collect();

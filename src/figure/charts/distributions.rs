@@ -59,7 +59,7 @@ impl Spread {
                 skipped -= values.len();
                 panel.layers.push(group.layer(mark(&values)));
             }
-            panel.left_out = (self.axis.label.clone(), skipped);
+            panel.left_out = (vec![self.axis.label.clone()], skipped);
             panel
         };
         facets.iter().map(panel).collect()

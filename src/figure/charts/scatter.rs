@@ -46,6 +46,7 @@ pub(super) fn scatter(frame: &DataFrame, names: &[String], facets: &[Facet], opt
             let tips = tips.iter().map(|series| group.take(series)).collect::<Result<_>>()?;
             panel.layers.push(group.layer(Mark::Points { coordinates, tips }));
         }
+        panel.left_out = (names.to_vec(), 0);
         overlay::add_models(&mut panel, &Scene { frame, names, values: &values, facet, options })?;
         Ok(panel)
     };
@@ -78,7 +79,7 @@ pub(super) fn line(frame: &DataFrame, names: &[String], facets: &[Facet]) -> Res
             let points: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).map(mean).collect();
             panel.layers.push(group.layer(if points.len() <= 40 { Mark::Trail(points) } else { Mark::Line(points) }));
         }
-        panel.left_out = (names.join(" or "), skipped);
+        panel.left_out = (names.to_vec(), skipped);
         panel.notes.extend(averaged.then(|| format!("Rows with the same {} are averaged.", names[0])));
         panel
     };

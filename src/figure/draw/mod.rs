@@ -109,20 +109,17 @@ fn legends(sheet: &Sheet) -> (Legend, Vec<Legend>) {
 fn notes(sheet: &Sheet) -> Vec<String> {
     let mut notes: PlIndexSet<_> = sheet.panels.iter().flat_map(|panel| panel.notes.clone()).collect();
     // The facets of one plot add up. Different plots of a column leave out the same rows.
-    let mut left_out = PlIndexMap::<(&str, &str), usize>::default();
+    let mut left_out = PlIndexMap::<(&str, &[String]), usize>::default();
     for Panel { description, left_out: (columns, count), .. } in
         sheet.panels.iter().filter(|panel| panel.left_out.1 > 0)
     {
         *left_out.entry((description, columns)).or_default() += count;
     }
     notes.extend(left_out.iter().map(|((_, columns), &count)| {
-        format!("{} not drawn: {columns} is missing or cannot be shown.", counted(count, "row"))
+        format!("{} not drawn: {} is missing or cannot be shown.", counted(count, "row"), columns.join(" or "))
     }));
     // Where a pair plot's histograms have said it column by column, its scatter plots need not.
-    let is_told = |panel: &Panel| {
-        let names = |columns: &str| panel.description.split(' ').any(|word| columns.split(' ').any(|own| own == word));
-        panel.left_out.1 > 0 || left_out.keys().any(|(_, columns)| names(columns))
-    };
+    let is_told = |panel: &Panel| left_out.keys().flat_map(|key| key.1).any(|name| panel.left_out.0.contains(name));
     if let count @ 1.. = sheet.panels.iter().filter(|panel| !is_told(panel)).map(marks::skipped_points).sum() {
         let log = if sheet.panels.iter().flat_map(|panel| &panel.axes).any(|axis| axis.scale == Scale::Log) {
             ", or not above zero"

@@ -105,7 +105,7 @@ impl LinearFit {
     }
 }
 
-/// The means of up to eight equal groups of points, in order of x.
+/// The means of two to eight equal groups of points, in order of x.
 fn trend(xs: &[f64], ys: &[f64]) -> Layer {
     let mut points: Vec<_> = xs.iter().copied().zip(ys.iter().copied()).filter(|point| point.1.is_finite()).collect();
     points.par_sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -114,7 +114,7 @@ fn trend(xs: &[f64], ys: &[f64]) -> Layer {
             .iter()
             .fold((0.0, 0.0), |sum, point| (sum.0 + point.0 / group.len() as f64, sum.1 + point.1 / group.len() as f64))
     };
-    let size = points.len().div_ceil((points.len() / 15).clamp(1, 8)).max(1);
+    let size = points.len().div_ceil((points.len() / 15).clamp(2, 8)).max(1);
     Layer::new(Mark::Line(points.chunks(size).map(mean).collect()), color(1)).labelled("local mean")
 }
 

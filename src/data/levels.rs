@@ -74,6 +74,7 @@ impl Levels {
 
     /// Makes the missing values a last level of their own, so that no row goes uncounted.
     pub(crate) fn with_missing_level(mut self) -> Self {
+        // `contains` vectorises and `position` does not, and most columns have no gaps.
         if self.codes.contains(&MISSING)
             && let Some(row) = self.codes.iter().position(|&code| code == MISSING)
         {

@@ -118,12 +118,13 @@ fn shiftable_atoms(design: &Design) -> Vec<usize> {
     let mut seen = PlHashSet::default();
     while let Some(powers) = waiting.pop() {
         for (place, &(atom, _)) in powers.iter().enumerate() {
+            if !atoms.contains(&atom) {
+                continue;
+            }
             let mut lower = powers.clone();
             lower[place].1 -= 1;
             lower.retain(|factor| factor.1 > 0);
-            if !atoms.contains(&atom) {
-                continue;
-            } else if span.written(&lower).is_none() {
+            if span.written(&lower).is_none() {
                 atoms.swap_remove(&atom);
             } else if seen.insert(lower.clone()) {
                 waiting.push(lower);

@@ -124,15 +124,19 @@ impl Equation {
         parts.into_iter().flatten().collect::<PlHashSet<_>>().len()
     }
 
-    /// For each row of `sample`: the predicted number, or with two classes the probability of the positive one.
-    pub(super) fn means(&self, sample: &Sample) -> Vec<f64> {
+    /// From a score on the working columns to the predicted number, or with two classes the probability of the positive one.
+    pub(super) fn score_to_mean(&self) -> impl Fn(f64) -> f64 + Sync {
         let (centre, unit) = (self.basis.centres[self.design().width()], self.target_unit());
-        sample.collect(&self.basis, 1, |block, scores| {
-            scores.copy_from_slice(&dense::times(block.inputs(), self.theta.col_as_slice(0)));
-            match self.design().target {
-                Target::Number => scores.iter_mut().for_each(|score| *score = centre + *score * unit),
-                Target::Classes { .. } => scores.iter_mut().for_each(|score| *score = logistic(*score)),
-            }
+        let is_number = self.design().target == Target::Number;
+        move |score| if is_number { centre + score * unit } else { logistic(score) }
+    }
+
+    /// The mean for each row of `sample`.
+    pub(super) fn means(&self, sample: &Sample) -> Vec<f64> {
+        let mean = self.score_to_mean();
+        sample.collect(&self.basis, 1, |block, means| {
+            let scores = dense::times(block.inputs(), self.theta.col_as_slice(0));
+            means.iter_mut().zip(scores).for_each(|(out, score)| *out = mean(score));
         })
     }
 

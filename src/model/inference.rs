@@ -136,9 +136,7 @@ impl Uncertainty {
         }
         let reach = self.reach(level)?;
         let noise = if kind == Interval::Prediction { self.noise } else { 0.0 };
-        let centre = equation.basis.centres[equation.design().width()];
-        let output =
-            |score: f64| if classes == 2 { super::logistic(score) } else { centre + score * equation.target_unit() };
+        let output = equation.score_to_mean();
         Ok(equation.rows_of(frame)?.collect(&equation.basis, 1, |block, out| {
             let scores = dense::times(block.inputs(), equation.theta.col_as_slice(0));
             let errors = dense::row_norms(dense::product(block.inputs(), self.root.as_ref()).as_ref());

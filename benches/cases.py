@@ -100,6 +100,7 @@ LOGISTIC_RIDGE = Case(
     True,
 )
 FITS = [
+    Case("Reading the table from Parquet", 'read_table("fit.parquet")?', ["pd.read_parquet('fit.parquet')"]),
     LEAST_SQUARES,
     RIDGE,
     LASSO,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use polars::prelude::*;
 use polars_io::csv::write::{CsvWriter, QuoteStyle};
-use polars_io::parquet::write::{ParquetCompression, ParquetWriter};
+use polars_io::parquet::write::{ParquetCompression, ParquetWriter, StatisticsOptions};
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
@@ -32,10 +32,7 @@ fn write_by_ending(frame: &DataFrame, path: &Path) -> Result<()> {
         "csv" => delimited(frame, b',', out),
         "tsv" => delimited(frame, b'\t', out),
         "xlsx" => Ok(out.write_all(&workbook(frame)?)?),
-        "parquet" => Ok(ParquetWriter::new(out)
-            .with_compression(ParquetCompression::Snappy)
-            .finish(&mut frame.clone())
-            .map(drop)?),
+        "parquet" => parquet(frame, out),
         _ => fail!("End its name in .csv, .tsv, .xlsx or .parquet, to choose the format."),
     })
 }
@@ -64,6 +61,13 @@ pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut dyn Write) -> 
         Ok(())
     };
     attempt().map_err(|error| Error::new(format!("Cannot write `{}`. {error}", path.display())))
+}
+
+/// Without each page's least and greatest value, which only help a query engine to skip rows, and take a fifth of the time.
+fn parquet(frame: &DataFrame, out: &mut dyn Write) -> Result<()> {
+    let statistics = StatisticsOptions { min_value: false, max_value: false, ..StatisticsOptions::default() };
+    let writer = ParquetWriter::new(out).with_compression(ParquetCompression::Snappy).with_statistics(statistics);
+    Ok(writer.finish(&mut frame.clone()).map(drop)?)
 }
 
 /// Whether reading would trim `cell`, or take an apostrophe off it.

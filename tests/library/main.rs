@@ -5,6 +5,7 @@ mod display;
 mod figures;
 mod formulas;
 mod invariance;
+mod parquet;
 mod reading;
 mod reference;
 mod tables;

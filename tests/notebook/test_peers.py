@@ -187,6 +187,12 @@ def test_files_that_pandas_wrote(kernel, tmp_path, ending):
     ]
 
 
+def test_a_parquet_column_of_an_unknown_type_is_named(kernel, tmp_path):
+    pd.DataFrame({"month": pd.period_range("2020", periods=3, freq="M")}).to_parquet(tmp_path / "t.parquet")
+    error = kernel.fails(f'read_table("{tmp_path}/t.parquet")')
+    assert "`month`" in error and "pandas.period" in error
+
+
 def test_pandas_reads_what_was_written(kernel, tmp_path):
     for ending, read in [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("parquet", pd.read_parquet)]:
         kernel.ok(f'write_table(&datasets::penguins()?, "{tmp_path}/t.{ending}")?;')

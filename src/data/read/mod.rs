@@ -9,18 +9,17 @@ mod grid;
 pub(super) mod guard;
 mod header;
 pub(super) mod number;
+mod parquet;
 mod records;
 mod source;
 pub(super) mod totals;
 mod typing;
 pub(super) mod workbook;
 
-use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use polars::prelude::{DataFrame, SerReader};
-use polars_io::parquet::read::ParquetReader;
+use polars::prelude::DataFrame;
 
 use crate::error::fail;
 use crate::{Error, Number, Result};
@@ -145,7 +144,7 @@ impl TableReader {
     /// The content decides the format, since names mislead: many an `.xls` is text with tabs.
     pub(super) fn parse(&self, bytes: &[u8]) -> Result<DataFrame> {
         let mut grid = match bytes {
-            [b'P', b'A', b'R', b'1', ..] => return self.parquet(bytes),
+            _ if bytes.starts_with(parquet::MAGIC) => return parquet::read(bytes, self.max_rows),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => workbook::read(bytes, self)?,
             _ if self.sheet.is_some() => fail!("It is not a workbook, so it has no sheets. Leave out `.sheet(…)`."),
             _ => delimited::read(&source::decode(bytes, self.encoding.as_deref())?, self)?,
@@ -154,18 +153,6 @@ impl TableReader {
             totals::leave_out(&mut grid);
         }
         typing::to_frame(grid, self)
-    }
-
-    fn parquet(&self, bytes: &[u8]) -> Result<DataFrame> {
-        // polars panics on some damaged files, and on column types that it was built without.
-        let read = std::panic::catch_unwind(|| -> Result<DataFrame> {
-            let mut reader = ParquetReader::new(Cursor::new(bytes));
-            check_size(reader.num_rows()?, reader.schema()?.len())?;
-            let groups = &reader.get_metadata()?.row_groups;
-            source::check_unpacked(groups.iter().map(|group| group.total_byte_size() as u64).sum())?;
-            Ok(reader.with_slice(self.max_rows.map(|rows| (0, rows))).set_rechunk(true).finish()?)
-        });
-        read.unwrap_or_else(|_| fail!("The Parquet file is damaged, or has a column type that fitbook cannot read."))
     }
 }
 

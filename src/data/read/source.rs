@@ -8,9 +8,12 @@ use std::time::Duration;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
+use polars_buffer::Buffer;
+use polars_io::mmap::ReaderBytes;
 use rayon::prelude::*;
 use ureq::tls::TlsConfig;
 
+use super::parquet;
 use crate::data::memory;
 use crate::error::{fail, suggestion};
 use crate::notice::Progress;
@@ -32,9 +35,9 @@ pub(super) fn name(source: &Path) -> String {
     }
 }
 
-pub(super) fn load(source: &Path, timeout: Duration) -> Result<Vec<u8>> {
+pub(super) fn load(source: &Path, timeout: Duration) -> Result<Buffer<u8>> {
     let bytes = match as_url(source) {
-        Some(url) => download(url, timeout)?,
+        Some(url) => download(url, timeout)?.into(),
         None => read_file(source)?,
     };
     let [0x1F, 0x8B, .., a, b, c, d] = bytes[..] else { return Ok(bytes) };
@@ -44,7 +47,7 @@ pub(super) fn load(source: &Path, timeout: Duration) -> Result<Vec<u8>> {
     if stated / 1032 <= bytes.len() as u64 {
         check_unpacked(stated).map_err(|error| Error::new(format!("{error} Or else it was cut short.")))?;
     }
-    unpack()
+    Ok(unpack()?.into())
 }
 
 pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
@@ -54,13 +57,13 @@ pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
     Ok(())
 }
 
-fn read_file(path: &Path) -> Result<Vec<u8>> {
+fn read_file(path: &Path) -> Result<Buffer<u8>> {
     match std::fs::metadata(path) {
         Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
         Ok(about) if about.is_file() => {
-            check_unpacked(about.len()).and_then(|()| read_in_parts(path, about.len() as usize))
+            check_unpacked(about.len()).and_then(|()| read_whole(path, about.len() as usize))
         }
-        Ok(_) => read_all(std::fs::File::open(path)?, "Reading"),
+        Ok(_) => Ok(read_all(std::fs::File::open(path)?, "Reading")?.into()),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
             let folder = path.parent().unwrap_or(&path);
@@ -76,18 +79,25 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
-/// In parallel, since most of the time goes on fresh memory.
-fn read_in_parts(path: &Path, size: usize) -> Result<Vec<u8>> {
+/// Most of a large file's time goes on fresh memory. So Parquet is mapped, as polars maps it, and text, which must not
+/// change once it has been checked, is copied in parallel.
+fn read_whole(path: &Path, size: usize) -> Result<Buffer<u8>> {
     const PART: usize = 8 << 20;
     if size < 2 * PART {
-        return Ok(std::fs::read(path)?);
+        return Ok(std::fs::read(path)?.into());
+    }
+    memory::expect_large_columns();
+    if let Ok(ReaderBytes::Owned(mapped)) = polars_io::utils::get_reader_bytes(&mut std::fs::File::open(path)?)
+        && mapped.starts_with(parquet::MAGIC)
+    {
+        return Ok(mapped);
     }
     let mut bytes = memory::zeros(size);
     bytes.par_chunks_mut(PART).enumerate().try_for_each(|(index, part)| {
         let mut file = std::fs::File::open(path)?;
         file.seek(SeekFrom::Start((index * PART) as u64)).and_then(|_| file.read_exact(part))
     })?;
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 fn download(url: ureq::http::Uri, timeout: Duration) -> Result<Vec<u8>> {

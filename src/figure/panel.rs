@@ -43,6 +43,8 @@ pub(super) enum Scale {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Axis {
     pub(super) label: String,
+    /// The label that it would have, where a neighbour's serves for both.
+    pub(super) hidden_label: String,
     pub(super) scale: Scale,
     /// Found from the marks unless it is set.
     pub(super) range: Option<(f64, f64)>,
@@ -61,6 +63,14 @@ impl Axis {
 
     pub(super) fn including(self, values: &[f64]) -> Self {
         Self { include: values.to_vec(), ..self }
+    }
+
+    pub(super) fn hide_label(&mut self) {
+        self.hidden_label = std::mem::take(&mut self.label);
+    }
+
+    fn name(&self) -> &str {
+        if self.label.is_empty() { &self.hidden_label } else { &self.label }
     }
 
     pub(super) fn can_show(&self, value: f64) -> bool {
@@ -199,12 +209,12 @@ pub(super) fn share_axes(panels: &mut [&mut Panel]) {
         let mut ends = polars::prelude::PlHashMap::<String, (f64, f64)>::default();
         for panel in panels.iter().filter(|panel| axis < panel.axes.len()) {
             if let Some((low, high)) = panel.extent(axis) {
-                let known = ends.entry(panel.axes[axis].label.clone()).or_insert((low, high));
+                let known = ends.entry(panel.axes[axis].name().to_owned()).or_insert((low, high));
                 *known = (known.0.min(low), known.1.max(high));
             }
         }
         for axis in panels.iter_mut().filter_map(|panel| panel.axes.get_mut(axis)) {
-            axis.include.extend(ends.get(&axis.label).into_iter().flat_map(|&(low, high)| [low, high]));
+            axis.include.extend(ends.get(axis.name()).into_iter().flat_map(|&(low, high)| [low, high]));
         }
     }
 }

@@ -26,8 +26,10 @@ fn words(figure: Figure) -> Vec<String> {
 fn lines(figure: Figure, series: usize) -> Vec<Vec<(i32, i32)>> {
     let svg = figure.to_svg().unwrap();
     let document = Document::parse(&svg).unwrap();
-    let layer =
-        document.descendants().find(|node| node.attribute("data-series") == Some(&format!("0-{series}"))).unwrap();
+    let layer = document
+        .descendants()
+        .find(|node| node.attribute("data-series").is_some_and(|id| id.ends_with(&format!("-{series}"))))
+        .unwrap();
     let corners = |data: &str| {
         let steps: Vec<i32> =
             data[1..].replace('-', " -").split_whitespace().map(|step| step.parse().unwrap()).collect();
@@ -228,5 +230,25 @@ fn legends_facets_and_notes_keep_things_apart() -> Result<()> {
     let gappy = df!("x" => [1.0, 2.0, 4.0, f64::NAN, f64::NAN], "u" => [1.0, 2.0, 3.0, 4.0, f64::NAN])?;
     let svg = panels([gappy.histogram("x"), gappy.density("x"), gappy.scatter("u", "u")]).to_svg()?;
     assert!(svg.contains("2 rows not drawn") && svg.contains("1 point not drawn"), "{svg}");
+    Ok(())
+}
+
+#[test]
+fn a_pair_plot_shares_only_the_axes_of_one_column() -> Result<()> {
+    let data = df!("small" => [0.1, 0.5, 0.9], "large" => [1000, 5000, 9000], "other" => [-7, -3, -1])?;
+    let ticks = |figure: Figure, tick: &str| words(figure).iter().filter(|word| *word == tick).count();
+    let plain = ticks(data.pair_plot(), "0.4");
+    assert!(plain >= 5 && ticks(data.pair_plot().same_axes(), "0.4") == plain);
+    Ok(())
+}
+
+#[test]
+fn residual_plots_bear_rows_of_leverage_one_and_dependent_terms() -> Result<()> {
+    let groups: Vec<_> = (0..24).map(|row| format!("g{}", row.min(3))).collect();
+    let data = simulated(24, 1, 2).hstack(df!("g" => groups)?.columns())?.derive("twice", col("x0") * lit(2))?;
+    let plots = |formula| Linear::new(formula).fit(&data).map(|fit| fit.residual_plots());
+    assert_shows(plots("y ~ g + x0")?, &["Up to 3 points of a plot not drawn: missing or infinite."]);
+    assert!(plots("y ~ g + x0")?.to_svg()? == plots("y ~ g + x0 + twice")?.to_svg()?);
+    assert!(lines(plots("y ~ x0")?, 0).iter().any(|local_mean| local_mean.len() == 2));
     Ok(())
 }

@@ -93,10 +93,10 @@ fn pairs(frame: &DataFrame, names: &[String], facets: &[Facet], options: &Option
         };
         panel.description = format!("Pair plot of {}", names.join(", "));
         if row + 1 < names.len() {
-            panel.axes[0].label.clear();
+            panel.axes[0].hide_label();
         }
         if column > 0 {
-            panel.axes[1].label.clear();
+            panel.axes[1].hide_label();
         } else if row == 0 {
             panel.axes[1].label = format!("{} (count)", names[0]);
         }

@@ -120,13 +120,20 @@ fn notes(sheet: &Sheet) -> Vec<String> {
     }));
     // Where a pair plot's histograms have said it column by column, its scatter plots need not.
     let is_told = |panel: &Panel| left_out.keys().flat_map(|key| key.1).any(|name| panel.left_out.0.contains(name));
-    if let count @ 1.. = sheet.panels.iter().filter(|panel| !is_told(panel)).map(marks::skipped_points).sum() {
+    let mut skipped = PlIndexMap::<&str, usize>::default();
+    for panel in sheet.panels.iter().filter(|panel| !is_told(panel)) {
+        *skipped.entry(&panel.description).or_default() += marks::skipped_points(panel);
+    }
+    skipped.retain(|_, count| *count > 0);
+    if let Some(&most) = skipped.values().max() {
         let log = if sheet.panels.iter().flat_map(|panel| &panel.axes).any(|axis| axis.scale == Scale::Log) {
             ", or not above zero"
         } else {
             ""
         };
-        notes.insert(format!("{} not drawn: missing or infinite{log}.", counted(count, "point")));
+        let points = counted(most, "point");
+        let points = if skipped.len() > 1 { format!("Up to {points} of a plot") } else { points };
+        notes.insert(format!("{points} not drawn: missing or infinite{log}."));
     }
     let mut notes: Vec<_> = notes.into_iter().collect();
     if notes.len() > 6 {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use polars::prelude::*;
+use polars_buffer::Buffer;
 
 use super::read::date;
 use super::read::number::parse_loosely;
@@ -37,23 +38,30 @@ pub(crate) fn numeric_columns(frame: &DataFrame) -> Vec<&Series> {
     frame.materialized_column_iter().filter(|series| is_number(series)).collect()
 }
 
-fn plain_floats(series: &Series) -> Option<&[f64]> {
-    // Asked first, since polars builds an error message for each refusal.
-    series.try_f64().filter(|values| values.chunks().len() == 1 && values.null_count() == 0)?.cont_slice().ok()
+fn plain_floats(series: &Series) -> Option<&Buffer<f64>> {
+    let values = series.try_f64().filter(|values| values.chunks().len() == 1 && values.null_count() == 0)?;
+    Some(values.downcast_as_array().values())
 }
 
 /// A column that is known to hold numbers, booleans or dates.
 #[derive(Clone, Debug)]
-pub(crate) struct Numeric(Series);
+pub(crate) enum Numeric {
+    /// Decimal numbers in one piece and with no gaps, which are never copied.
+    Plain(Buffer<f64>),
+    Other(Series),
+}
 
 impl Numeric {
     pub(crate) fn new(series: &Series) -> Result<Self> {
+        if let Some(values) = plain_floats(series) {
+            return Ok(Self::Plain(values.clone()));
+        }
         let name = series.name();
         if series.null_count() == series.len() {
-            return Ok(Self(Series::full_null(name.clone(), series.len(), &DataType::Float64)));
+            return Ok(Self::Other(Series::full_null(name.clone(), series.len(), &DataType::Float64)));
         }
         if is_number(series) || is_date(series) || series.dtype().is_bool() {
-            return Ok(Self(series.clone()));
+            return Ok(Self::Other(series.clone()));
         }
         if let Some(error) = mostly_numbers(series) {
             return Err(error);
@@ -66,12 +74,12 @@ impl Numeric {
         )
     }
 
-    /// Rows `start..start + count`, with NaN for missing values. Decimal numbers in one piece are not copied.
+    /// Rows `start..start + count`, with NaN for missing values.
     pub(crate) fn range(&self, start: usize, count: usize) -> Cow<'_, [f64]> {
-        if let Some(values) = plain_floats(&self.0) {
-            return Cow::Borrowed(&values[start..start + count]);
-        }
-        let part = self.0.slice(start as i64, count);
+        let part = match self {
+            Self::Plain(values) => return Cow::Borrowed(&values[start..start + count]),
+            Self::Other(series) => series.slice(start as i64, count),
+        };
         let per_day = match part.dtype() {
             DataType::Datetime(TimeUnit::Milliseconds, _) => 864e5,
             DataType::Datetime(TimeUnit::Microseconds, _) => 864e8,
@@ -94,9 +102,11 @@ impl Numeric {
     }
 
     pub(crate) fn gather(&self, rows: &[IdxSize]) -> Vec<f64> {
-        match plain_floats(&self.0) {
-            Some(values) => rows.iter().map(|&row| values[row as usize]).collect(),
-            None => Self(self.0.take_slice(rows).expect("rows of this frame")).range(0, rows.len()).into_owned(),
+        match self {
+            Self::Plain(values) => rows.iter().map(|&row| values[row as usize]).collect(),
+            Self::Other(series) => {
+                Self::Other(series.take_slice(rows).expect("rows of this frame")).range(0, rows.len()).into_owned()
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use polars::prelude::*;
-use polars_arrow::array::{Array, StaticArray};
+use polars_arrow::array::{Array, StaticArray, View};
 use rayon::prelude::*;
 
 use super::column;
@@ -49,12 +49,17 @@ impl Levels {
         let text = text.downcast_as_array();
         let name = |row| text.value(row);
         // Short text lies inside its view, which is quicker to hash and compare than a string.
-        let key = |row| match text.views()[row] {
+        let views = &text.views()[..];
+        let key = |row: usize| match views[row] {
             _ if text.is_null(row) => None,
             view if view.is_inline() => Some(Ok(view.as_u128())),
             _ => Some(Err(name(row))),
         };
-        let (codes, mut firsts) = encode(series.len(), key);
+        let (codes, mut firsts) =
+            match text.null_count() == 0 && views.par_iter().with_min_len(PART).all(View::is_inline) {
+                true => encode(series.len(), |row| Some(views[row].as_u128())),
+                false => encode(series.len(), key),
+            };
         firsts.sort_by_cached_key(|&row| (name(row).to_lowercase(), name(row)));
         Ok(Self::ordered(codes, firsts, |row| name(row).to_owned()))
     }
@@ -108,11 +113,16 @@ fn encode_rows<K: Hash + Eq>(
 ) -> Vec<usize> {
     let (mut seen, mut firsts) = (PlHashMap::new(), Vec::new());
     for (row, code) in rows.zip(codes) {
-        let add = || {
+        let Some(key) = key(row) else {
+            *code = MISSING;
+            continue;
+        };
+        // Nearly every key is an old one, and `get` is much quicker than `entry`.
+        *code = seen.get(&key).copied().unwrap_or_else(|| {
+            seen.insert(key, firsts.len() as u32);
             firsts.push(row);
             firsts.len() as u32 - 1
-        };
-        *code = key(row).map_or(MISSING, |key| *seen.entry(key).or_insert_with(add));
+        });
     }
     firsts
 }

@@ -48,7 +48,7 @@ pub(crate) fn sum_of_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64)
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         lanes.iter_mut().zip(a).zip(b).for_each(|((lane, &a), &b)| *lane += term(a, b));
     }
-    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
+    a_rest.iter().zip(b_rest).fold(lanes.iter().sum(), |sum, (&a, &b)| sum + term(a, b))
 }
 
 pub(crate) fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {

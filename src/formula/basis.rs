@@ -4,10 +4,12 @@ use std::cell::LazyCell;
 
 use polars::prelude::{PlHashSet, PlIndexSet};
 use qd::Quad;
+use rayon::prelude::*;
 
 use super::design::{Atom, Design};
 use super::span::Span;
 use super::{Sample, Target};
+use crate::data::summary::sum_by;
 
 /// Working column j is `(Π (atom − shift)^power − centre) × scale`. The target has the last centre and scale.
 #[derive(Clone, Debug)]
@@ -25,7 +27,8 @@ fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
         return (first, 1.0);
     }
     let unit = f64::from_bits(reach.to_bits() & f64::INFINITY.to_bits());
-    let mean = first + values.iter().map(|value| (value - first) / values.len() as f64).sum::<f64>();
+    let share = 1.0 / values.len() as f64;
+    let mean = first + sum_by(values, |value| (value - first) * share);
     // A mean that a few huge values have set would round all the others to one number.
     let is_mostly_small = || 2 * values.iter().filter(|value| value.abs() < unit / 1024.0).count() > values.len();
     (if centred && !is_mostly_small() { (mean / unit * 64.0).round() / 64.0 * unit } else { 0.0 }, 1.0 / unit)
@@ -49,10 +52,15 @@ impl Basis {
                 basis.shifts[atom] = round_centre_and_scale(&pilot.atom_values(atom), true).0;
             }
         }
-        let columns = pilot.matrix(&basis);
         let scaled = design.width() + usize::from(design.target == Target::Number);
-        for (column, values) in columns.chunks(pilot.len()).enumerate().take(scaled).skip(1) {
-            (basis.centres[column], basis.scales[column]) = round_centre_and_scale(values, design.intercept);
+        let measure = |values: &mut Vec<f64>, column: usize| {
+            pilot.fill_column(&basis, column, values);
+            round_centre_and_scale(values, design.intercept)
+        };
+        let columns = (1..scaled).into_par_iter().with_min_len(pilot.columns_per_task());
+        let measured: Vec<_> = columns.map_init(|| vec![0.0; pilot.len()], measure).collect();
+        for (column, pair) in (1..).zip(measured) {
+            (basis.centres[column], basis.scales[column]) = pair;
         }
         basis
     }

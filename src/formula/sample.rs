@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use faer::MatRef;
+use faer::{Mat, MatMut, MatRef};
 use polars::prelude::{Column, DataFrame, IdxSize, IntoColumn, PlHashMap};
 use rayon::prelude::*;
 
@@ -188,38 +188,56 @@ impl Sample {
         self.atom(atom, self.span(0, self.len()))
     }
 
-    fn fill(&self, basis: &Basis, rows: Rows<'_>, block: &mut [f64]) {
-        for (index, column) in block.chunks_mut(rows.len().max(1)).enumerate() {
-            let (centre, scale) = (basis.centres[index], basis.scales[index]);
-            let mut set = |values: &[f64], shift: f64| {
-                column.iter_mut().zip(values).for_each(|(out, value)| *out = (value - shift - centre) * scale);
-            };
-            match self.design.columns.get(index).map(|column| &column.powers[..]) {
-                Some(&[(atom, 1)]) => set(&self.atom(atom, rows), basis.shifts[atom]),
-                Some(powers) => {
-                    let mut product = vec![1.0; rows.len()];
-                    for &(atom, power) in powers {
-                        let values = self.atom(atom, rows);
-                        for _ in 0..power {
-                            product
-                                .iter_mut()
-                                .zip(values.iter())
-                                .for_each(|(out, value)| *out *= value - basis.shifts[atom]);
-                        }
+    fn fill(&self, basis: &Basis, rows: Rows<'_>, index: usize, column: &mut [f64]) {
+        let (centre, scale) = (basis.centres[index], basis.scales[index]);
+        let mut set = |values: &[f64], shift: f64| {
+            column.iter_mut().zip(values).for_each(|(out, value)| *out = (value - shift - centre) * scale);
+        };
+        match self.design.columns.get(index).map(|column| &column.powers[..]) {
+            Some(&[(atom, 1)]) => set(&self.atom(atom, rows), basis.shifts[atom]),
+            Some(powers) => {
+                let mut product = vec![1.0; rows.len()];
+                for &(atom, power) in powers {
+                    let values = self.atom(atom, rows);
+                    for _ in 0..power {
+                        product
+                            .iter_mut()
+                            .zip(values.iter())
+                            .for_each(|(out, value)| *out *= value - basis.shifts[atom]);
                     }
-                    set(&product, 0.0);
                 }
-                None if self.columns.targets.is_empty() => {}
-                None => set(&rows.of(&self.columns.targets), 0.0),
+                set(&product, 0.0);
             }
+            None if self.columns.targets.is_empty() => {}
+            None => set(&rows.of(&self.columns.targets), 0.0),
         }
     }
 
-    /// All the working columns and the target, one after the other.
-    pub(crate) fn matrix(&self, basis: &Basis) -> Vec<f64> {
-        let mut values = vec![0.0; self.len() * (self.design.width() + 1)];
-        self.fill(basis, self.span(0, self.len()), &mut values);
-        values
+    /// Working column `index`, or past the last of them the target, into `column`.
+    pub(super) fn fill_column(&self, basis: &Basis, index: usize, column: &mut [f64]) {
+        self.fill(basis, self.span(0, self.len()), index, column);
+    }
+
+    /// The fewest columns that are worth handing to another thread.
+    pub(super) fn columns_per_task(&self) -> usize {
+        50_000 / self.len().max(1) + 1
+    }
+
+    /// All the working columns, and last the target.
+    pub(crate) fn matrix(&self, basis: &Basis) -> Mat<f64> {
+        let mut matrix = Mat::zeros(self.len(), self.design.width() + 1);
+        self.write_columns(basis, matrix.as_mut(), &|_| {});
+        matrix
+    }
+
+    /// As many of those as `matrix` holds, each put through `change` while it is in the cache.
+    pub(crate) fn write_columns(&self, basis: &Basis, matrix: MatMut<'_, f64>, change: &(dyn Fn(&mut [f64]) + Sync)) {
+        let columns: Vec<_> = matrix.col_iter_mut().collect();
+        columns.into_par_iter().enumerate().with_min_len(self.columns_per_task()).for_each(|(index, column)| {
+            let column = column.try_as_col_major_mut().expect("matrices are stored by column").as_slice_mut();
+            self.fill_column(basis, index, column);
+            change(column);
+        });
     }
 
     /// Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.
@@ -241,7 +259,7 @@ impl Sample {
             checkpoint();
             let rows = self.span(first, block_rows.min(part.end - first));
             let values = &mut buffer[..rows.len() * columns];
-            self.fill(basis, rows, values);
+            values.chunks_mut(rows.len()).enumerate().for_each(|(index, column)| self.fill(basis, rows, index, column));
             let weights = self.columns.weights.as_ref().map(|weights| rows.of(weights));
             step(Block { values, rows: rows.len(), weights: weights.as_deref() });
         }

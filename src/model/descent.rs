@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use faer::MatMut;
 use polars::prelude::DataFrame;
 
 use super::fit::{Fitted, Measure};
 use super::inference::Uncertainty;
 use super::solve::dense;
+use super::solve::shuffled::Shuffled;
 use super::solve::triangle::Triangle;
 use super::validation::Learner;
 use super::{Equation, Fit, Model, Regression};
-use crate::data::Random;
 use crate::data::column::{self, from_counts, from_numbers};
 use crate::error::{fail, listed};
-use crate::formula::{Basis, Block, Outcome, Sample};
+use crate::formula::{Basis, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
 use crate::{Number, Result};
@@ -219,35 +218,24 @@ impl GradientDescent {
         mut theta: Vec<f64>,
         path: &mut Path<'_>,
     ) {
-        let width = theta.len();
-        // Shuffled rows are gathered a run at a time, since a copy of them all could be large.
-        let run = batch_size * 30_000_usize.div_ceil(batch_size);
-        let by_row = |block: Block<'_>, rows: &mut [f64]| {
-            MatMut::from_row_major_slice_mut(rows, block.rows, width + 1).copy_from(block.all());
+        let (width, first) = (theta.len(), sample.design.fitted_columns().start);
+        let last_update = self.epochs.saturating_mul(sample.len().div_ceil(batch_size));
+        let mut errors = Vec::new();
+        let mut update = |batch: &[f64]| {
+            let rows = || batch.chunks(width + 1);
+            errors.clear();
+            errors.extend(rows().map(|row| dense::dot(row, &theta) - row[width]));
+            let rate = 2.0 * self.learning_rate / errors.len() as f64;
+            for (row, step) in rows().zip(errors.iter().map(|error| rate * error)) {
+                theta[first..].iter_mut().zip(&row[first..]).for_each(|(theta, value)| *theta -= step * value);
+            }
+            path.record(&theta, path.updates + 1 == last_update)
         };
-        let mut order: Vec<_> = (0..sample.len()).collect();
-        let (mut random, mut progress) = (Random::new(self.seed), Progress::start());
-        let mut gradient = vec![0.0; width];
+        let (mut rows, mut progress) = (Shuffled::new(sample, basis, self.seed), Progress::start());
         for epoch in 1..=self.epochs {
             progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
-            random.shuffle(&mut order);
-            let mut left = sample.len();
-            for places in order.chunks(run) {
-                let rows = sample.subset(places.iter().copied()).collect(basis, width + 1, by_row);
-                for batch in rows.chunks(batch_size * (width + 1)) {
-                    gradient.fill(0.0);
-                    for row in batch.chunks(width + 1) {
-                        let error = dense::dot(row, &theta) - row[width];
-                        gradient.iter_mut().zip(row).for_each(|(sum, value)| *sum += error * value);
-                    }
-                    let count = batch.len() / (width + 1);
-                    let step = 2.0 * self.learning_rate / count as f64;
-                    sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
-                    left -= count;
-                    if !path.record(&theta, epoch == self.epochs && left == 0) {
-                        return;
-                    }
-                }
+            if !rows.epoch(batch_size, &mut |run| run.chunks(batch_size * (width + 1)).all(&mut update)) {
+                return;
             }
         }
     }
@@ -396,7 +384,8 @@ impl Fitted for Parts {
     fn measures(&self) -> Vec<Measure> {
         let loss = self.equation.loss;
         let variance = self.triangle.total_squares(self.equation.design()) / self.triangle.total_weight;
-        let varies = !self.equation.design().intercept || self.triangle.spreads()[self.triangle.target()] > 0.0;
+        let spread = self.triangle.spreads()[self.triangle.target()];
+        let varies = if self.equation.design().intercept { spread > 0.0 } else { variance > 0.0 };
         vec![("r_squared", "R²", if varies { 1.0 - loss / variance } else { f64::NAN }), ("mse", "MSE", loss)]
     }
 }

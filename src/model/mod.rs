@@ -66,8 +66,9 @@ pub trait ModelVerbs {
 fn written_columns(frame: &DataFrame, formula: &str, outcome: Outcome<'_>) -> Result<(Sample, Vec<f64>)> {
     let sample = Sample::for_fitting(formula, frame, outcome, None)?;
     Warning::raise_all(&sample.warnings);
-    let mut values = sample.matrix(&Basis::raw(&sample.design));
-    values.truncate(sample.len() * sample.design.width());
+    let mut values = crate::data::memory::zeros(sample.len() * sample.design.width());
+    let matrix = faer::MatMut::from_column_major_slice_mut(&mut values, sample.len(), sample.design.width());
+    sample.write_columns(&Basis::raw(&sample.design), matrix, &|_| {});
     Ok((sample, values))
 }
 

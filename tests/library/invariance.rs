@@ -51,11 +51,27 @@ proptest! {
     }
 
     #[test]
-    fn a_wide_ridge_has_no_gradient_left(seed in 0..1000_u64, power in -9.0..2.0) {
-        let (data, lambda) = (simulated(15, 40, seed), 10f64.powf(power));
+    fn a_wide_ridge_has_no_gradient_left(seed in 0..1000_u64, power in -9.0..2.0, inputs in 40..700_usize) {
+        let (data, lambda) = (simulated(15, inputs, seed), 10f64.powf(power));
         let ((x, y), theta) = (data.design("y ~ . - c")?, Linear::new("y ~ . - c").ridge(lambda).fit(&data)?.coefficients());
         let pull: Vec<_> = [0.0].iter().chain(&theta[1..]).map(|theta| -lambda * theta).collect();
         prop_assert!(greatest_gap(&mse_gradient(&x, &y, &Matrix::column(&theta)).values(), &pull) < 1e-10);
+    }
+
+    #[test]
+    fn a_wide_logistic_ridge_has_no_gradient_left(seed in 0..1000_u64, power in -5.0..1.0, twist in 0..4_usize) {
+        let (data, lambda) = (simulated(30, 300, seed), 10f64.powf(power));
+        let data = match twist {
+            0 => data.vstack(&data.first_rows(5))?,
+            1 => data.derive("x7", col("x7") * lit(1e4))?,
+            2 => data.lazy().with_columns([col("^x.*$") - col("^x.*$").mean()]).collect()?,
+            _ => data,
+        };
+        let fit = Logistic::new("c ~ . - y").ridge(lambda).fit(&data)?;
+        let ((x, classes), theta) = (data.design("c ~ . - y")?, fit.coefficients());
+        let gradient = x.t().dot(Matrix::column(fit.probabilities(&data)?) - classes) / data.height() as f64;
+        let pull: Vec<_> = [0.0].iter().chain(&theta[1..]).map(|theta| -lambda * theta).collect();
+        prop_assert!(fit.warnings().is_empty() && greatest_gap(&gradient.values(), &pull) < 1e-8);
     }
 
     #[test]
@@ -76,8 +92,9 @@ proptest! {
     }
 
     #[test]
-    fn the_lasso_meets_its_conditions_for_a_minimum(seed in 0..1000_u64, power in -5.0..0.5, formula in 0..2_usize) {
-        let (data, formula, lambda) = (simulated(25, 40, seed), ["y ~ . - c", "y ~ poly(x0, 7)"][formula], 10f64.powf(power));
+    fn the_lasso_meets_its_conditions_for_a_minimum(seed in 0..1000_u64, power in -5.0..0.5, shape in 0..4_usize) {
+        let (rows, inputs, formula) = [(25, 40, "y ~ . - c"), (25, 1, "y ~ poly(x0, 7)"), (60, 400, "y ~ . - c"), (300, 160, "y ~ . - c")][shape];
+        let (data, lambda) = (simulated(rows, inputs, seed), 10f64.powf(power));
         let fit = Linear::new(formula).lasso(lambda).fit(&data)?;
         let ((x, y), theta) = (data.design(formula)?, fit.coefficients());
         let gradient = mse_gradient(&x, &y, &Matrix::column(&theta)).values();
@@ -131,6 +148,29 @@ fn descent_takes_the_step_that_the_lecture_states() -> Result<()> {
     let updates = stochastic.path().values("update")?;
     assert!(updates.len() <= 2049 && updates[updates.len() - 1] == 15_500.0);
     Ok(())
+}
+
+#[test]
+fn an_epoch_uses_each_row_once_however_many_there_are() -> Result<()> {
+    // Steps so short that the gradient stays what it is at 0. The last size is too large to be copied.
+    for (rows, levels, batch_size) in [(90, 3, 1), (60_000, 10, 1), (60_000, 10, 20_000), (2_700_000, 100, 50)] {
+        let groups = (0..rows).map(|row| (row % levels) as i32).collect::<Vec<_>>();
+        let y: Vec<_> = (0..rows).map(|row| (1 + row % 1009) as f64).collect();
+        let mut sums = vec![0.0; levels];
+        y.iter().enumerate().for_each(|(row, y)| sums[row % levels] += 2e-18 * y / batch_size as f64);
+        let descent = GradientDescent::new("y ~ 0 + factor(g)").learning_rate(1e-18).batch_size(batch_size).epochs(1);
+        let fit = descent.fit(&df!("g" => groups, "y" => y)?)?;
+        assert_close(&fit.coefficients(), &sums, 1e-10);
+        assert_eq!(fit.path().values("update")?.last(), Some(&((rows / batch_size) as f64)));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_keeps_its_shape_in_ndarray() {
+    let matrix = Matrix::from_rows([[1, 2, 3], [4, 5, 6]]);
+    assert_eq!(matrix.to_ndarray(), ndarray::array![[1., 2., 3.], [4., 5., 6.]]);
+    assert_eq!(matrix.t().to_ndarray(), matrix.to_ndarray().t());
 }
 
 #[test]

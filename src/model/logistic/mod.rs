@@ -143,7 +143,7 @@ impl Logistic {
             classes: design.classes().len(),
             symmetric: false,
             transform: whiten.then(|| independent.whitening(design.width()) * faer::Scale(root_weight)),
-            transformed: None,
+            row_span: None,
             metric: if whiten { Mat::identity(rank, rank) } else { &independent.r * faer::Scale(1.0 / root_weight) },
             penalty,
             units: vec![0.0; rank],
@@ -163,23 +163,26 @@ impl Logistic {
         let of_all = self.settings.standardize && warm_up.len() < sample.len();
         let of_all = of_all.then(|| Triangle::of(sample, &basis)).transpose()?;
         let fitted = design.fitted_columns();
+        let units = shrinkage::penalty_units(of_all.as_ref().unwrap_or(&triangle), &basis, self.settings.standardize);
+        let is_wide = design.intercept && warm_up.len() == sample.len() && 2 * sample.len() < design.width();
+        let reducible =
+            is_wide && matches!(penalty, Penalty::Ridge(_)) && units[1..].iter().all(|unit| unit.is_normal());
         let problem = Problem {
             classes: design.classes().len(),
             symmetric: design.classes().len() > 2,
             transform: (!design.intercept)
                 .then(|| Mat::from_fn(design.width(), fitted.len(), |row, column| f64::from(row == column + 1))),
-            transformed: None,
-            metric: triangle.r.as_ref().subcols(fitted.start, fitted.len())
-                * faer::Scale(1.0 / triangle.total_weight.sqrt()),
+            row_span: None,
+            metric: Mat::new(),
             penalty,
-            units: shrinkage::penalty_units(of_all.as_ref().unwrap_or(&triangle), &basis, self.settings.standardize)
-                [fitted]
-                .to_vec(),
+            units: units[fitted.clone()].to_vec(),
         };
-        let is_wide = design.intercept && warm_up.len() == sample.len() && 2 * problem.metric.nrows() < design.width();
-        let reducible =
-            is_wide && matches!(penalty, Penalty::Ridge(_)) && problem.units[1..].iter().all(|unit| unit.is_normal());
-        let problem = if reducible { problem.within_rows(sample, &basis) } else { problem };
+        let problem = if reducible {
+            problem.within_rows(sample, &basis)
+        } else {
+            let compressed = triangle.r.as_ref().subcols(fitted.start, fitted.len());
+            Problem { metric: compressed * faer::Scale(1.0 / triangle.total_weight.sqrt()), ..problem }
+        };
         Ok((Arc::new(basis), problem))
     }
 

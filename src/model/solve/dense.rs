@@ -42,20 +42,35 @@ pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {
     product
 }
 
-/// matrixᵀ·matrix, whole. A wide one is worked out in strips, in parallel.
-pub(in crate::model) fn gram(matrix: View<'_>) -> Mat<f64> {
-    const STRIP: usize = 192;
-    let mut gram = Mat::zeros(matrix.ncols(), matrix.ncols());
-    let (mut rest, mut strips) = (gram.as_mut(), Vec::new());
-    while rest.ncols() > 0 {
-        let (first, width) = (matrix.ncols() - rest.ncols(), rest.ncols().min(STRIP));
-        let (strip, others) = rest.split_at_col_mut(width);
-        strips.push((strip, matrix.subcols(first, width)));
-        rest = others;
+/// The lower triangle of W·Wᵀ, where W is `wide` with each column divided by its unit. Strips of it go in parallel.
+pub(in crate::model) fn gram_of_rows(wide: View<'_>, units: &[f64]) -> Mat<f64> {
+    let strip = units.len().div_ceil(4).max(256);
+    let part = |(index, units): (usize, &[f64])| {
+        let mut sum = Mat::zeros(wide.nrows(), wide.nrows());
+        for (first, units) in (index * strip..).step_by(128).zip(units.chunks(128)) {
+            let scaled = in_units(wide.subcols(first, units.len()), units);
+            add_symmetric(sum.as_mut(), scaled.transpose(), scaled.transpose());
+        }
+        sum
+    };
+    let parts: Vec<_> = units.par_chunks(strip).enumerate().map(part).collect();
+    parts
+        .into_iter()
+        .reduce(|mut sum, part| {
+            sum += part;
+            sum
+        })
+        .expect("a wide matrix has columns")
+}
+
+/// `matrix` with each column divided by its unit.
+pub(in crate::model) fn in_units(matrix: View<'_>, units: &[f64]) -> Mat<f64> {
+    let mut scaled = Mat::zeros(matrix.nrows(), matrix.ncols());
+    scaled.copy_from(matrix);
+    for (column, factor) in units.iter().map(|unit| 1.0 / unit).enumerate() {
+        scaled.col_as_slice_mut(column).iter_mut().for_each(|value| *value *= factor);
     }
-    let rows = matrix.transpose().to_owned();
-    strips.into_par_iter().for_each(|(strip, columns)| add_product(strip, rows.as_ref(), columns));
-    gram
+    scaled
 }
 
 pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {
@@ -98,6 +113,11 @@ pub(in crate::model) fn stacked_triangle(top: View<'_>, bottom: View<'_>) -> Mat
 
 pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
     stacked_triangle(matrix, matrix.subrows(0, 0))
+}
+
+pub(in crate::model) fn thin_qr(matrix: View<'_>) -> (Mat<f64>, Mat<f64>) {
+    let qr = matrix.qr();
+    (qr.compute_thin_Q(), qr.thin_R().to_owned())
 }
 
 /// The upper R with RᵀR equal to the symmetric matrix whose lower triangle is given, if it is positive definite.

@@ -4,5 +4,8 @@ pub(super) mod dense;
 mod lasso;
 pub(super) mod least_squares;
 pub(super) mod newton;
+mod row_span;
 pub(super) mod shrinkage;
+pub(super) mod shuffled;
 pub(super) mod triangle;
+mod working_set;

@@ -1,10 +1,13 @@
 //! Newton's method for the logistic log-likelihood, with two classes or more.
 
+use std::sync::Arc;
+
 use faer::{Mat, MatRef};
 use linfa::traits::Fit;
 
 use super::dense::{self, View};
 use super::lasso;
+use super::row_span::RowSpan;
 use crate::formula::{Basis, Sample};
 use crate::model::penalty::Penalty;
 use crate::notice::Progress;
@@ -27,8 +30,8 @@ pub(in crate::model) struct Problem {
     pub(in crate::model) symmetric: bool,
     /// From parameters to the working columns' θ, unless they are the same. It whitens, or leaves columns out.
     pub(in crate::model) transform: Option<Mat<f64>>,
-    /// All the rows times `transform`, where they are few and that product is most of the work.
-    pub(in crate::model) transformed: Option<Mat<f64>>,
+    /// In place of `transform`, where the rows are far fewer than the terms.
+    pub(in crate::model) row_span: Option<Arc<RowSpan>>,
     /// Multiplying by it turns a step in the parameters into one whose length is the typical change in the log odds.
     pub(in crate::model) metric: Mat<f64>,
     pub(in crate::model) penalty: Penalty,
@@ -67,28 +70,16 @@ impl Problem {
         self.classes - usize::from(!self.symmetric)
     }
 
-    /// The same ridge problem with an intercept, in as many parameters as there are rows: its answer lies in their span.
+    /// The same ridge problem with an intercept, in the parameters of a [`RowSpan`].
     pub(in crate::model) fn within_rows(self, sample: &Sample, basis: &Basis) -> Self {
-        let (rows, units) = (self.metric.nrows(), &self.units[1..]);
-        let span = Mat::from_fn(units.len(), rows, |term, row| self.metric[(row, term + 1)] / units[term])
-            .qr()
-            .compute_thin_Q();
-        let transform = Mat::from_fn(self.width(), rows + 1, |term, parameter| match (term, parameter) {
-            (0, _) | (_, 0) => f64::from(term == parameter),
-            _ => span[(term - 1, parameter - 1)] / units[term - 1],
-        });
-        let values = sample.matrix(basis);
-        let inputs =
-            MatRef::from_column_major_slice(&values[..sample.len() * self.width()], sample.len(), self.width());
-        let (metric, transformed) = rayon::join(
-            || dense::product(self.metric.as_ref(), transform.as_ref()),
-            || Some(dense::product(inputs, transform.as_ref())),
-        );
+        let span = RowSpan::of(sample, basis, &self.units);
+        let (weights, total) = (sample.weights(), sample.total_weight());
+        let shares = (0..sample.len()).map(|row| weights.as_ref().map_or(1.0, |weights| weights[row]) / total);
+        let roots: Vec<_> = shares.map(f64::sqrt).collect();
         Self {
-            metric,
-            transformed,
-            transform: Some(transform),
-            units: (0..=rows).map(|parameter| f64::from(parameter > 0)).collect(),
+            metric: Mat::from_fn(roots.len(), roots.len() + 1, |row, place| span.inputs[(row, place)] * roots[row]),
+            units: (0..=roots.len()).map(|place| f64::from(place > 0)).collect(),
+            row_span: Some(Arc::new(span)),
             ..self
         }
     }
@@ -109,9 +100,11 @@ impl Problem {
             true => Mat::from_fn(self.width(), self.classes - 1, |row, class| own[(row, class + 1)] - own[(row, 0)]),
             false => own.to_owned(),
         };
-        self.transform
-            .as_ref()
-            .map_or_else(|| own.clone(), |transform| dense::product(transform.as_ref(), own.as_ref()))
+        match (&self.row_span, &self.transform) {
+            (Some(span), _) => span.theta(own.as_ref()),
+            (_, Some(transform)) => dense::product(transform.as_ref(), own.as_ref()),
+            _ => own,
+        }
     }
 
     pub(in crate::model) fn evaluate(
@@ -127,12 +120,12 @@ impl Problem {
             gradient: Mat::zeros(self.width(), self.scored()),
             hessian: Mat::zeros(size, size),
         };
-        if let Some(inputs) = &self.transformed {
+        if let Some(span) = &self.row_span {
             let mut sum = start();
             self.add_rows(
                 &mut sum,
                 &mut Vec::new(),
-                inputs.as_ref(),
+                span.inputs.as_ref(),
                 &sample.targets(),
                 sample.weights().as_deref(),
                 parameters,
@@ -222,11 +215,7 @@ impl Problem {
     pub(in crate::model) fn first_guess(&self, sample: &Sample, basis: &Basis) -> Option<Vec<f64>> {
         let transform = self.transform.as_ref().filter(|_| self.classes == 2 && self.penalty == Penalty::None)?;
         let few = sample.thinned(200);
-        let values = few.matrix(basis);
-        let whitened = dense::product(
-            MatRef::from_column_major_slice(&values, few.len(), few.design.width() + 1).subcols(0, transform.nrows()),
-            transform.as_ref(),
-        );
+        let whitened = dense::product(few.matrix(basis).as_ref().subcols(0, transform.nrows()), transform.as_ref());
         let labels = few.targets().iter().map(|&class| class == 1.0).collect::<ndarray::Array1<_>>();
         let data = linfa::Dataset::new(dense::to_ndarray(whitened.as_ref()), labels);
         let fit =
@@ -247,12 +236,13 @@ impl Problem {
         let strength = |place: usize| total_weight * self.penalty.lambda() * self.units[place % self.width()];
         let mut pull: Vec<_> =
             at.gradient.col_iter().flat_map(|column| column.iter().map(|value| -value).collect::<Vec<_>>()).collect();
-        let mut hessian = Mat::from_fn(size, size, |a, b| at.hessian[(a.max(b), a.min(b))]);
+        let mut hessian = at.hessian.clone();
         if self.symmetric && self.units[0] == 0.0 {
             // Adding one number to every intercept changes nothing, so hold the first still.
             hessian[(0, 0)] += total_weight;
         }
         if let Penalty::Lasso(_) = self.penalty {
+            let hessian = Mat::from_fn(size, size, |a, b| hessian[(a.max(b), a.min(b))]);
             let linear: Vec<_> =
                 dense::times(hessian.as_ref(), parameters).iter().zip(&pull).map(|(a, b)| a + b).collect();
             let mut next = parameters.to_vec();
@@ -275,7 +265,7 @@ impl Problem {
         parameters: &mut Vec<f64>,
     ) -> (Ending, f64) {
         let total_weight = sample.total_weight();
-        let is_costly = sample.len() * parameters.len() > 1_000_000;
+        let is_costly = sample.len() * parameters.len() > 1_000_000 || parameters.len() > 200;
         let objective = |at: &Evaluation, parameters: &[f64]| at.loss + self.penalty_of(parameters, total_weight);
         let mut at = self.evaluate(sample, basis, parameters, true);
         let (mut is_fresh, mut last_size, mut last_step) = (true, f64::INFINITY, parameters.clone());

@@ -5,8 +5,8 @@ use std::cell::LazyCell;
 use faer::Mat;
 
 use super::dense::{self, View};
-use super::lasso;
 use super::triangle::Triangle;
+use super::working_set::WorkingSet;
 use crate::formula::Basis;
 use crate::model::penalty::Penalty;
 
@@ -57,18 +57,20 @@ pub(in crate::model) fn solve(
 
 fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<Vec<f64>> {
     let (rows, terms) = inputs.shape();
-    let scaled = Mat::from_fn(rows, terms, |row, term| inputs[(row, term)] / units[term]);
     let unscaled = |slopes: Vec<f64>| slopes.iter().zip(units).map(|(slope, unit)| slope / unit).collect();
     let (is_wide, is_long) = (terms > rows, strengths.len() > 4);
     // A wide problem's answer is a sum of its rows, so a square as small as they are few is enough.
     let by_rows = |strength: f64| {
-        let mut square = Mat::from_fn(rows, rows, |row, column| if row == column { strength } else { 0.0 });
-        dense::add_symmetric(square.as_mut(), scaled.transpose(), scaled.transpose());
+        let mut square = dense::gram_of_rows(inputs, units);
+        (0..rows).for_each(|row| square[(row, row)] += strength);
         let factor = dense::sound_cholesky(square.as_ref())?;
-        Some(unscaled(dense::times(scaled.transpose(), &dense::solve_normal(factor.as_ref(), target))))
+        let sum = dense::times(inputs.transpose(), &dense::solve_normal(factor.as_ref(), target));
+        Some(unscaled(unscaled(sum)))
     };
     // One decomposition serves every penalty.
-    let decomposed = LazyCell::new(|| (is_long || is_wide).then(|| dense::singular_values(scaled.as_ref())).flatten());
+    let decomposed = LazyCell::new(|| {
+        (is_long || is_wide).then(|| dense::singular_values(dense::in_units(inputs, units).as_ref())).flatten()
+    });
     let solve = |&strength: &f64| {
         if let Some(slopes) = (is_wide && !is_long).then(|| by_rows(strength)).flatten() {
             return slopes;
@@ -93,14 +95,9 @@ fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]
 }
 
 fn lasso_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<(Vec<f64>, bool)> {
-    let gram = dense::gram(inputs);
     let linear = dense::times(inputs.transpose(), target);
-    let mut theta = vec![0.0; units.len()];
-    let mut solve = |strength: f64| {
-        let thresholds: Vec<_> = units.iter().map(|unit| unit * strength).collect();
-        let converged = lasso::minimise(&gram, &linear, &thresholds, &mut theta);
-        (theta.clone(), converged)
-    };
+    let mut working = WorkingSet::new(inputs, &linear);
+    let mut solve = |strength: f64| working.minimise(&units.iter().map(|unit| unit * strength).collect::<Vec<_>>());
     // From the strongest penalty down, in steps, so that each answer starts close to the next.
     let mut order: Vec<_> = (0..strengths.len()).collect();
     order.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));

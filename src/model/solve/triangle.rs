@@ -7,7 +7,7 @@ use faer::Mat;
 use super::dense::{self, View};
 use crate::Result;
 use crate::error::fail;
-use crate::formula::{Basis, Block, Design, Sample};
+use crate::formula::{Basis, Design, Sample};
 
 /// Up to this many cells, the most accurate method takes about a millisecond, so it is always used.
 const SMALL: usize = 100_000;
@@ -196,17 +196,19 @@ fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
 
 /// The first step of a QR factorisation, which gathers into the first row all that lies along the ones.
 fn by_reflection(sample: &Sample, basis: &Basis) -> Mat<f64> {
-    let (rows, mut values) = (sample.len(), sample.matrix(basis));
-    Block { values: &mut values, rows, weights: sample.weights().as_deref() }.apply_weights();
-    let mut mirror = values[..rows].to_vec();
-    mirror[0] += dense::dot(&mirror, &mirror).sqrt();
+    let roots: Vec<_> = match sample.weights() {
+        Some(weights) => weights.iter().map(|weight| weight.sqrt()).collect(),
+        None => vec![1.0; sample.len()],
+    };
+    let mut mirror = roots.clone();
+    mirror[0] += dense::dot(&roots, &roots).sqrt();
     let half_square = dense::dot(&mirror, &mirror) / 2.0;
-    let mut r = Mat::zeros(rows, values.len() / rows);
-    for (place, column) in values.chunks(rows).enumerate() {
+    let mut r = Mat::zeros(sample.len(), sample.design.width() + 1);
+    sample.write_columns(basis, r.as_mut(), &|column| {
+        column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
         let along = dense::dot(&mirror, column) / half_square;
-        let pairs = r.col_as_slice_mut(place).iter_mut().zip(column).zip(&mirror);
-        pairs.for_each(|((out, value), mirror)| *out = value - along * mirror);
-    }
+        column.iter_mut().zip(&mirror).for_each(|(value, mirror)| *value -= along * mirror);
+    });
     r.col_as_slice_mut(0)[1..].fill(0.0);
     r
 }

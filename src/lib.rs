@@ -23,6 +23,7 @@ pub mod display;
 mod error;
 pub mod figure;
 mod formula;
+mod hardware;
 pub mod model;
 pub mod notice;
 mod number;

@@ -4,7 +4,6 @@ pub(crate) mod column;
 pub mod datasets;
 mod expression;
 pub(crate) mod levels;
-pub(crate) mod memory;
 mod random;
 mod read;
 mod sampling;

@@ -13,7 +13,7 @@ use super::design::{Atom, Design};
 use crate::Result;
 use crate::data::column::{self, Numeric};
 use crate::data::levels::MISSING;
-use crate::data::memory;
+use crate::hardware;
 use crate::notice::{Warning, checkpoint};
 
 /// Work is cut into this many parts whatever the number of cores, so that sums do not depend on the machine.
@@ -191,7 +191,7 @@ impl Sample {
     fn fill(&self, basis: &Basis, rows: Rows<'_>, index: usize, column: &mut [f64]) {
         let (centre, scale) = (basis.centres[index], basis.scales[index]);
         let mut set = |values: &[f64], shift: f64| {
-            column.iter_mut().zip(values).for_each(|(out, value)| *out = (value - shift - centre) * scale);
+            hardware::map_run(values, column, move |value| (value - shift - centre) * scale);
         };
         match self.design.columns.get(index).map(|column| &column.powers[..]) {
             Some(&[(atom, 1)]) => set(&self.atom(atom, rows), basis.shifts[atom]),
@@ -248,7 +248,8 @@ impl Sample {
 
     /// Each has several blocks, since its state may be a square as wide as the design.
     fn parts(&self) -> impl Iterator<Item = Range<usize>> {
-        let parts = (self.len() / (4 * self.block_rows())).clamp(1, MOST_PARTS);
+        // A power of two, which cores share evenly.
+        let parts = 1 << (self.len() / (4 * self.block_rows())).clamp(1, MOST_PARTS).ilog2();
         (0..parts).map(move |part| part * self.len() / parts..(part + 1) * self.len() / parts)
     }
 
@@ -287,7 +288,7 @@ impl Sample {
         each: usize,
         write: impl Fn(Block<'_>, &mut [T]) + Sync,
     ) -> Vec<T> {
-        let mut all = memory::zeros(self.len() * each);
+        let mut all = hardware::zeros(self.len() * each);
         let mut rest = &mut all[..];
         let shares = self.parts().map(|rows| (rest.split_off_mut(..rows.len() * each).unwrap_or_default(), rows));
         shares.collect::<Vec<_>>().into_par_iter().for_each(|(mut share, rows)| {

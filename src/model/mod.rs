@@ -66,7 +66,7 @@ pub trait ModelVerbs {
 fn written_columns(frame: &DataFrame, formula: &str, outcome: Outcome<'_>) -> Result<(Sample, Vec<f64>)> {
     let sample = Sample::for_fitting(formula, frame, outcome, None)?;
     Warning::raise_all(&sample.warnings);
-    let mut values = crate::data::memory::zeros(sample.len() * sample.design.width());
+    let mut values = crate::hardware::zeros(sample.len() * sample.design.width());
     let matrix = faer::MatMut::from_column_major_slice_mut(&mut values, sample.len(), sample.design.width());
     sample.write_columns(&Basis::raw(&sample.design), matrix, &|_| {});
     Ok((sample, values))

@@ -262,12 +262,13 @@ fn over_folds(
     Warning::raise_all(&sample.warnings);
     for fold in 0..folds {
         progress.step(|| format!("Cross-validation: fold {} of {folds}", fold + 1));
-        let part =
-            |held_out: bool| sample.subset((0..sample.len()).filter(|&place| (fold_of[place] == fold) == held_out));
-        let equations = learn(&part(false))?;
+        let mut parts = [Vec::with_capacity(sample.len()), Vec::new()];
+        (0..).zip(&fold_of).for_each(|(place, &its): (u32, _)| parts[usize::from(its == fold)].push(place));
+        let [training, held_out] = parts.map(|places| sample.subset(places.into_iter().map(|place| place as usize)));
+        let equations = learn(&training)?;
         results.resize(equations.len(), CrossValidation { loss_name, training: Vec::new(), validation: Vec::new() });
         for ((result, equation), validation) in
-            results.iter_mut().zip(&equations).zip(mean_losses(&equations, &part(true)))
+            results.iter_mut().zip(&equations).zip(mean_losses(&equations, &held_out))
         {
             result.training.push(equation.loss);
             result.validation.push(validation);

@@ -132,6 +132,44 @@ fn the_quick_methods_for_many_rows_reach_the_same_minimum() -> Result<()> {
 }
 
 #[test]
+fn many_terms_reach_the_same_logistic_minimum() -> Result<()> {
+    for rows in [1500, 7000] {
+        let data = simulated(rows, 110, 4).derive("k", col("c") + col("x2").gt(col("x3")).cast(DataType::Float64))?;
+        let nearly_dependent = data.derive("x1", col("x0") + col("x1") * lit(1e-4))?;
+        for (data, class, lambda) in
+            [(&data, "c", 0.0), (&nearly_dependent, "c", 0.0), (&data, "c", 0.01), (&data, "k", 0.0)]
+        {
+            let formula = format!("{class} ~ . - y - {}", if class == "c" { "k" } else { "c" });
+            let fit = Logistic::new(&formula).ridge(lambda).fit(data)?;
+            // The last class's coefficients and probabilities.
+            let (x, theta) = (data.design(&formula)?.0, fit.coefficients());
+            let chances = fit.class_probabilities(data)?;
+            let last = chances.width() - 1;
+            let chances = chances.values(chances.get_column_names()[last])?;
+            let errors = data.values(class)?.into_iter().zip(chances).map(|(is, p)| p - f64::from(is == last as f64));
+            let pull: Vec<_> = [0.0].iter().chain(&theta[1..111]).map(|theta| -lambda * theta).collect();
+            let gradient = x.t().dot(Matrix::column(errors)) / rows as f64;
+            assert!(greatest_gap(&gradient.values(), &pull) < 1e-9, "{formula}, {rows} rows");
+        }
+        let leaked = data.derive("x5", col("x5").gt(2).cast(DataType::Float64) * col("c"))?;
+        let warnings = Logistic::new("c ~ . - y - k").fit(&leaked)?.warnings();
+        assert!(warnings.iter().any(|found| found.contains("separation") && found.contains("`x5`")), "{warnings:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_lasso_path_over_many_terms_is_its_single_fits() -> Result<()> {
+    let (data, model, lambdas) = (simulated(400, 130, 2), Linear::new("y ~ . - c"), logspace(-3, 0, 60));
+    let path = model.lasso_path(&data, lambdas.clone())?.frame();
+    for place in [0, 9, 10, 34, 35, 59] {
+        let alone = model.lasso(lambdas[place]).fit(&data)?.coefficient("x1")?;
+        assert_close(&[path.values("x1")?[place]], &[alone], 1e-9);
+    }
+    Ok(())
+}
+
+#[test]
 fn descent_takes_the_step_that_the_lecture_states() -> Result<()> {
     let data = datasets::happiness()?;
     let ((x, y), mut theta) = (data.design("score ~ gdp")?, Matrix::column([0.5, -1.0]));

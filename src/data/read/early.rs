@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::grid::{Grid, Piece, trim};
 use super::typing::Parser;
 use super::{TableReader, totals};
-use crate::data::memory;
+use crate::hardware;
 
 /// A run of the file's rows.
 pub(super) trait Run: Sync {
@@ -38,7 +38,7 @@ pub(super) fn read(
     super::check_size(rooms.iter().sum(), names.len()).ok()?;
     while parsers.iter().any(Option::is_some) {
         let mut columns: Vec<Vec<i64>> =
-            parsers.iter().map(|parser| memory::zeros(parser.map_or(0, |_| rooms.iter().sum()))).collect();
+            parsers.iter().map(|parser| hardware::zeros(parser.map_or(0, |_| rooms.iter().sum()))).collect();
         let mut unshared: Vec<_> = columns.iter_mut().map(Vec::as_mut_slice).collect();
         let share = |&room: &usize| {
             let slots = parsers.iter().zip(&mut unshared).map(|(&parser, rest)| {

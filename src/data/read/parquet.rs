@@ -12,7 +12,7 @@ use polars_parquet::read::{self, BasicDecompressor, Filter, PageReader, RowGroup
 use rayon::prelude::*;
 
 use super::{check_size, source};
-use crate::data::memory;
+use crate::hardware;
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8; 4] = b"PAR1";
@@ -89,7 +89,7 @@ fn joined<T: PolarsNumericType>(pieces: impl Iterator<Item = PolarsResult<Series
 where
     ChunkedArray<T>: IntoSeries,
 {
-    let (mut values, mut present) = (memory::with_capacity(rows), OptBitmapBuilder::default());
+    let (mut values, mut present) = (hardware::with_capacity(rows), OptBitmapBuilder::default());
     for piece in pieces {
         for array in piece?.to_physical_repr().unpack::<T>()?.downcast_iter() {
             values.extend_from_slice(array.values());

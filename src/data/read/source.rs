@@ -14,8 +14,8 @@ use rayon::prelude::*;
 use ureq::tls::TlsConfig;
 
 use super::parquet;
-use crate::data::memory;
 use crate::error::{fail, suggestion};
+use crate::hardware;
 use crate::notice::Progress;
 use crate::{Error, Result};
 
@@ -86,13 +86,13 @@ fn read_whole(path: &Path, size: usize) -> Result<Buffer<u8>> {
     if size < 2 * PART {
         return Ok(std::fs::read(path)?.into());
     }
-    memory::expect_large_columns();
+    hardware::expect_large_columns();
     if let Ok(ReaderBytes::Owned(mapped)) = polars_io::utils::get_reader_bytes(&mut std::fs::File::open(path)?)
         && mapped.starts_with(parquet::MAGIC)
     {
         return Ok(mapped);
     }
-    let mut bytes = memory::zeros(size);
+    let mut bytes = hardware::zeros(size);
     bytes.par_chunks_mut(PART).enumerate().try_for_each(|(index, part)| {
         let mut file = std::fs::File::open(path)?;
         file.seek(SeekFrom::Start((index * PART) as u64)).and_then(|_| file.read_exact(part))

@@ -9,6 +9,7 @@ use polars::prelude::DataFrame;
 
 use super::inference::Uncertainty;
 use super::penalty::{Penalty, Settings, settings_methods};
+use super::solve::approach::MANY_PARAMETERS;
 use super::solve::newton::{Ending, Problem};
 use super::solve::triangle::{Triangle, compress_independent};
 use super::solve::{dense, shrinkage};
@@ -22,6 +23,8 @@ use crate::number::counted;
 
 const MOST_PARAMETERS: usize = 10_000;
 const MOST_RESCALINGS: usize = 4;
+/// A fit on this many rows per term lies close to the fit on all.
+const ROWS_PER_TERM: usize = 200;
 
 /// The settings of a logistic model: plain maximum likelihood, unless a penalty is chosen.
 ///
@@ -58,10 +61,13 @@ pub(super) struct Parts {
     uncertainty: OnceLock<Result<Uncertainty>>,
 }
 
-/// A part of the rows that is enough to get close, so that only the last steps need them all.
+/// A part of the rows that is enough to get close, so that only the last steps need them all. Failing that, with many
+/// terms, one that is enough to show how they go together.
 fn warm_up_rows(sample: &Sample) -> Sample {
-    let enough = (sample.len() / 24).max(200 * sample.design.width()).max(10_000);
-    sample.thinned(if sample.len() > 3 * enough { enough } else { sample.len() })
+    let width = sample.design.width();
+    let to_get_close = (sample.len() / 24).max(ROWS_PER_TERM * width).max(10_000);
+    let sizes = [to_get_close].into_iter().chain((width >= MANY_PARAMETERS).then_some(16 * width));
+    sample.thinned(sizes.into_iter().find(|size| sample.len() > 3 * size).unwrap_or(sample.len()))
 }
 
 fn class_weights(sample: &Sample) -> Vec<f64> {
@@ -134,11 +140,9 @@ impl Logistic {
                 design.text
             );
         }
-        // Whitening doubles the cost of a pass, which only matters when there are many rows.
-        let whiten = sample.len() <= 30_000
-            || warm_up.len() == sample.len()
-            || rank < design.width()
-            || dense::inflation(independent.r.as_ref()) > 1e4;
+        // Whitening doubles the cost of a pass, which only matters when there are many rows or terms.
+        let is_small = rank < MANY_PARAMETERS && (sample.len() <= 30_000 || warm_up.len() == sample.len());
+        let whiten = is_small || rank < design.width() || dense::inflation(independent.r.as_ref()) > 1e4;
         let problem = Problem {
             classes: design.classes().len(),
             symmetric: false,
@@ -225,10 +229,12 @@ impl Logistic {
 }
 
 fn start(problem: &Problem, sample: &Sample, warm_up: &Sample, basis: &Basis) -> Vec<f64> {
+    let is_too_thin = problem.width() >= MANY_PARAMETERS && warm_up.len() < ROWS_PER_TERM * problem.width();
+    let warm_up = if is_too_thin { sample } else { warm_up };
     let zero = vec![0.0; problem.width() * problem.scored()];
     let loss = |parameters: &[f64]| problem.evaluate(warm_up, basis, parameters, false).loss;
-    let mut guess =
-        problem.first_guess(warm_up, basis).filter(|guess| loss(guess) < loss(&zero)).unwrap_or_else(|| zero.clone());
+    let from_linfa = || problem.first_guess(warm_up, basis).filter(|guess| loss(guess) < loss(&zero));
+    let mut guess = problem.approach(warm_up, basis).or_else(from_linfa).unwrap_or_else(|| zero.clone());
     if warm_up.len() < sample.len() && problem.minimise(warm_up, basis, &mut guess).0 != Ending::Converged {
         return zero;
     }

@@ -1,7 +1,7 @@
 //! The few operations on small dense matrices that the solvers share. faer's generic code is instantiated only here.
 
 use faer::linalg::matmul::triangular::BlockStructure;
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::{DenseSolveCore, SolveLstsq};
 use faer::linalg::{matmul, triangular_inverse, triangular_solve};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use linfa::traits::Fit;
@@ -12,28 +12,25 @@ use crate::data::summary::sum_of_pairs;
 
 pub(in crate::model) type View<'a> = MatRef<'a, f64>;
 
+/// Around each call that may reach faer's product kernels.
+fn by_faer<T>(work: impl FnOnce() -> T) -> T {
+    let result = work();
+    crate::hardware::clear_wide_registers();
+    result
+}
+
 pub(in crate::model) fn as_column(values: &[f64]) -> View<'_> {
     MatRef::from_column_major_slice(values, values.len(), 1)
 }
 
 pub(in crate::model) fn add_product(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
-    matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
+    by_faer(|| matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq));
 }
 
 /// Adds leftᵀ·right to the lower triangle of `sum`, for products that are known to be symmetric.
 pub(in crate::model) fn add_symmetric(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
-    let whole = BlockStructure::Rectangular;
-    matmul::triangular::matmul(
-        sum,
-        BlockStructure::TriangularLower,
-        Accum::Add,
-        left.transpose(),
-        whole,
-        right,
-        whole,
-        1.0,
-        Par::Seq,
-    );
+    let (lower, whole, left) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, left.transpose());
+    by_faer(|| matmul::triangular::matmul(sum, lower, Accum::Add, left, whole, right, whole, 1.0, Par::Seq));
 }
 
 pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {
@@ -108,7 +105,7 @@ pub(in crate::model) fn stacked_triangle(top: View<'_>, bottom: View<'_>) -> Mat
     let mut both = Mat::zeros(top.nrows() + bottom.nrows(), top.ncols());
     both.as_mut().subrows_mut(0, top.nrows()).copy_from(top);
     both.as_mut().subrows_mut(top.nrows(), bottom.nrows()).copy_from(bottom);
-    both.qr().thin_R().to_owned()
+    by_faer(|| both.qr()).thin_R().to_owned()
 }
 
 pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
@@ -117,12 +114,12 @@ pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
 
 pub(in crate::model) fn thin_qr(matrix: View<'_>) -> (Mat<f64>, Mat<f64>) {
     let qr = matrix.qr();
-    (qr.compute_thin_Q(), qr.thin_R().to_owned())
+    (by_faer(|| qr.compute_thin_Q()), qr.thin_R().to_owned())
 }
 
 /// The upper R with RᵀR equal to the symmetric matrix whose lower triangle is given, if it is positive definite.
 pub(in crate::model) fn cholesky(lower: View<'_>) -> Option<Mat<f64>> {
-    Some(lower.llt(Side::Lower).ok()?.L().transpose().to_owned())
+    Some(by_faer(|| lower.llt(Side::Lower)).ok()?.L().transpose().to_owned())
 }
 
 /// [`cholesky`] of a Gram matrix, unless that would lose more than six digits.
@@ -132,16 +129,21 @@ pub(in crate::model) fn sound_cholesky(lower: View<'_>) -> Option<Mat<f64>> {
 
 pub(in crate::model) fn invert_upper(upper: View<'_>) -> Mat<f64> {
     let mut inverse = Mat::zeros(upper.nrows(), upper.nrows());
-    triangular_inverse::invert_upper_triangular(inverse.as_mut(), upper, Par::Seq);
+    by_faer(|| triangular_inverse::invert_upper_triangular(inverse.as_mut(), upper, Par::Seq));
     inverse
+}
+
+pub(in crate::model) fn solve_upper(upper: View<'_>, right: View<'_>) -> Mat<f64> {
+    let mut solution = right.to_owned();
+    by_faer(|| triangular_solve::solve_upper_triangular_in_place(upper, solution.as_mut(), Par::Seq));
+    solution
 }
 
 /// Solves RᵀR·x = `right`.
 pub(in crate::model) fn solve_normal(upper: View<'_>, right: &[f64]) -> Vec<f64> {
     let mut solution = as_column(right).to_owned();
     triangular_solve::solve_lower_triangular_in_place(upper.transpose(), solution.as_mut(), Par::Seq);
-    triangular_solve::solve_upper_triangular_in_place(upper, solution.as_mut(), Par::Seq);
-    column(solution.as_ref(), 0)
+    column(solve_upper(upper, solution.as_ref()).as_ref(), 0)
 }
 
 /// The largest variance inflation among the columns that the square `upper` factors: about its condition, squared.
@@ -152,12 +154,12 @@ pub(in crate::model) fn inflation(upper: View<'_>) -> f64 {
 }
 
 pub(in crate::model) fn invert(square: View<'_>) -> Mat<f64> {
-    square.partial_piv_lu().inverse()
+    by_faer(|| square.partial_piv_lu().inverse())
 }
 
 /// U, the singular values and V of the thin decomposition.
 pub(in crate::model) fn singular_values(matrix: View<'_>) -> Option<(Mat<f64>, Vec<f64>, Mat<f64>)> {
-    let svd = matrix.thin_svd().ok()?;
+    let svd = by_faer(|| matrix.thin_svd()).ok()?;
     Some((svd.U().to_owned(), svd.S().column_vector().iter().copied().collect(), svd.V().to_owned()))
 }
 
@@ -174,5 +176,5 @@ pub(in crate::model) fn small_least_squares(matrix: View<'_>, target: &[f64]) ->
             return fit.params().to_vec();
         }
     }
-    column(faer::linalg::solvers::SolveLstsq::solve_lstsq(&matrix.qr(), as_column(target)).as_ref(), 0)
+    column(by_faer(|| matrix.qr().solve_lstsq(as_column(target))).as_ref(), 0)
 }

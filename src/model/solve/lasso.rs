@@ -70,11 +70,14 @@ fn sweep(gram: &Mat<f64>, thresholds: &[f64], theta: &mut [f64], slack: &mut [f6
 fn finish_on_support(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], theta: &mut [f64]) -> bool {
     let support: Vec<_> = (0..theta.len()).filter(|&j| theta[j] != 0.0).collect();
     let slack = slack(gram, linear, theta);
-    // The slight damping lets dependent columns through, and later rounds undo its bias.
-    let damped = |a: usize, b: usize| gram[(support[a], support[b])] * if a == b { 1.0 + 1e-13 } else { 1.0 };
-    let Some(factor) = dense::cholesky(Mat::from_fn(support.len(), support.len(), damped).as_ref()) else {
-        return true;
-    };
+    let mut lower = Mat::zeros(support.len(), support.len());
+    for (place, &j) in support.iter().enumerate() {
+        let (column, all) = (&mut lower.col_as_slice_mut(place)[place..], gram.col_as_slice(j));
+        column.iter_mut().zip(&support[place..]).for_each(|(out, &i)| *out = all[i]);
+        // The slight damping lets dependent columns through, and later rounds undo its bias.
+        column[0] *= 1.0 + 1e-13;
+    }
+    let Some(factor) = dense::cholesky(lower.as_ref()) else { return true };
     let pull: Vec<_> = support.iter().map(|&j| slack[j] - thresholds[j] * theta[j].signum()).collect();
     let step = dense::solve_normal(factor.as_ref(), &pull);
     let crossings =

@@ -1,10 +1,13 @@
 //! Newton's method for the logistic log-likelihood, with two classes or more.
 
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 use linfa::traits::Fit;
 
+use super::approach::MANY_PARAMETERS;
 use super::dense::{self, View};
 use super::lasso;
 use super::row_span::RowSpan;
@@ -45,6 +48,14 @@ pub(in crate::model) struct Evaluation {
     gradient: Mat<f64>,
     /// Its lower triangle. Empty unless it was asked for.
     pub(in crate::model) hessian: Mat<f64>,
+    /// That of the Hessian with the penalty, once a step has needed it.
+    factor: OnceCell<Option<Mat<f64>>>,
+}
+
+impl Evaluation {
+    fn slopes(&self) -> impl Iterator<Item = f64> {
+        self.gradient.col_iter().flat_map(|class| class.iter().copied())
+    }
 }
 
 /// Turns class scores into probabilities in place, and gives the log of the sum that they were divided by.
@@ -58,7 +69,8 @@ pub(in crate::model) fn softmax(scores: &mut [f64]) -> f64 {
     }
     let share = if highest.is_nan() { f64::NAN } else { 1.0 / (1.0 + others) };
     scores.iter_mut().for_each(|score| *score *= share);
-    highest + others.ln_1p()
+    // `ln` is three times as quick, and as exact unless one class has nearly all the probability.
+    highest + if others > 0.01 { (1.0 + others).ln() } else { others.ln_1p() }
 }
 
 impl Problem {
@@ -114,39 +126,57 @@ impl Problem {
         parameters: &[f64],
         with_hessian: bool,
     ) -> Evaluation {
-        let size = if with_hessian { parameters.len() } else { 0 };
-        let start = || Evaluation {
-            loss: 0.0,
-            gradient: Mat::zeros(self.width(), self.scored()),
-            hessian: Mat::zeros(size, size),
-        };
-        if let Some(span) = &self.row_span {
-            let mut sum = start();
-            self.add_rows(
-                &mut sum,
-                &mut Vec::new(),
-                span.inputs.as_ref(),
-                &sample.targets(),
-                sample.weights().as_deref(),
-                parameters,
-            );
-            return sum;
+        self.sum_rows(sample, basis, self.transform.as_ref(), self.as_matrix(parameters), with_hessian)
+    }
+
+    /// The loss and its gradient, with `transform` applied to the parameters and not to every row, which may lose digits.
+    pub(super) fn rough_slope(&self, sample: &Sample, basis: &Basis, parameters: &[f64]) -> (f64, Vec<f64>) {
+        let own = self.as_matrix(parameters);
+        let theta = self.transform.as_ref().map(|transform| dense::product(transform.as_ref(), own));
+        let mut at = self.sum_rows(sample, basis, None, theta.as_ref().map_or(own, Mat::as_ref), false);
+        if let Some(transform) = &self.transform {
+            at.gradient = dense::product(transform.transpose(), at.gradient.as_ref());
         }
-        let parts = sample.fold(
-            basis,
-            || (start(), Vec::new()),
-            |(sum, scratch), block| {
-                let transformed =
-                    self.transform.as_ref().map(|transform| dense::product(block.inputs(), transform.as_ref()));
+        (at.loss, at.slopes().collect())
+    }
+
+    fn sum_rows(
+        &self,
+        sample: &Sample,
+        basis: &Basis,
+        transform: Option<&Mat<f64>>,
+        parameters: View<'_>,
+        with_hessian: bool,
+    ) -> Evaluation {
+        let size = if with_hessian { parameters.nrows() * parameters.ncols() } else { 0 };
+        let start = || {
+            let gradient = Mat::zeros(parameters.nrows(), parameters.ncols());
+            (Evaluation { loss: 0.0, gradient, hessian: Mat::zeros(size, size), factor: OnceCell::new() }, Vec::new())
+        };
+        let parts = match &self.row_span {
+            Some(span) => {
+                let (targets, weights, half) = (sample.targets(), sample.weights(), sample.len() / 2);
+                let part = |rows: Range<usize>| {
+                    let (mut state, inputs) = (start(), span.inputs.as_ref().subrows(rows.start, rows.len()));
+                    let weights = weights.as_ref().map(|weights| &weights[rows.clone()]);
+                    self.add_rows(&mut state.0, &mut state.1, inputs, &targets[rows], weights, parameters);
+                    state
+                };
+                <[_; 2]>::from(rayon::join(|| part(0..half), || part(half..sample.len()))).into()
+            }
+            None => sample.fold(basis, start, |(sum, scratch), block| {
+                let transformed = transform.map(|transform| dense::product(block.inputs(), transform.as_ref()));
                 let inputs = transformed.as_ref().map_or(block.inputs(), Mat::as_ref);
                 self.add_rows(sum, scratch, inputs, block.targets(), block.weights, parameters)
-            },
-        );
-        parts.into_iter().fold(start(), |sum, (part, _)| Evaluation {
-            loss: sum.loss + part.loss,
-            gradient: sum.gradient + part.gradient,
-            hessian: sum.hessian + part.hessian,
-        })
+            }),
+        };
+        let add = |mut sum: Evaluation, part: Evaluation| {
+            sum.loss += part.loss;
+            sum.gradient += part.gradient;
+            sum.hessian += part.hessian;
+            sum
+        };
+        parts.into_iter().map(|(part, _)| part).reduce(add).expect("a sample has at least one part")
     }
 
     fn add_rows(
@@ -156,11 +186,11 @@ impl Problem {
         inputs: View<'_>,
         targets: &[f64],
         weights: Option<&[f64]>,
-        parameters: &[f64],
+        parameters: View<'_>,
     ) {
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let (rows, scored, first) = (targets.len(), self.scored(), self.classes - self.scored());
-        let scores = dense::product(inputs, self.as_matrix(parameters));
+        let scores = dense::product(inputs, parameters);
         // Each class's probability, and that of all the others, which 1 − p would round to zero near separation.
         let mut chances = vec![(0.0, 0.0); rows * scored];
         let mut errors = vec![0.0; rows * scored];
@@ -225,7 +255,7 @@ impl Problem {
         Some(fit.params().iter().map(|parameter| parameter * sign).collect())
     }
 
-    fn penalty_of(&self, parameters: &[f64], total_weight: f64) -> f64 {
+    pub(super) fn penalty_of(&self, parameters: &[f64], total_weight: f64) -> f64 {
         let sizes = parameters.iter().zip(self.units.iter().cycle()).map(|(parameter, unit)| parameter * unit);
         total_weight * sizes.map(|size| self.penalty.of(size)).sum::<f64>()
     }
@@ -233,28 +263,32 @@ impl Problem {
     /// The step to the minimum of the local quadratic with its penalty, or `None` if the curvature has vanished.
     fn step(&self, at: &Evaluation, parameters: &[f64], total_weight: f64) -> Option<Vec<f64>> {
         let size = parameters.len();
-        let strength = |place: usize| total_weight * self.penalty.lambda() * self.units[place % self.width()];
-        let mut pull: Vec<_> =
-            at.gradient.col_iter().flat_map(|column| column.iter().map(|value| -value).collect::<Vec<_>>()).collect();
-        let mut hessian = at.hessian.clone();
-        if self.symmetric && self.units[0] == 0.0 {
-            // Adding one number to every intercept changes nothing, so hold the first still.
-            hessian[(0, 0)] += total_weight;
-        }
+        let unit = |place: usize| self.units[place % self.width()];
+        let strength = |place: usize| total_weight * self.penalty.lambda() * unit(place);
+        let curvature = || {
+            let mut hessian = at.hessian.clone();
+            if self.symmetric && self.units[0] == 0.0 {
+                // Adding one number to every intercept changes nothing, so hold the first still.
+                hessian[(0, 0)] += total_weight;
+            }
+            hessian
+        };
         if let Penalty::Lasso(_) = self.penalty {
-            let hessian = Mat::from_fn(size, size, |a, b| hessian[(a.max(b), a.min(b))]);
+            let lower = curvature();
+            let hessian = Mat::from_fn(size, size, |a, b| lower[(a.max(b), a.min(b))]);
             let linear: Vec<_> =
-                dense::times(hessian.as_ref(), parameters).iter().zip(&pull).map(|(a, b)| a + b).collect();
+                dense::times(hessian.as_ref(), parameters).iter().zip(at.slopes()).map(|(a, b)| a - b).collect();
             let mut next = parameters.to_vec();
             lasso::minimise(&hessian, &linear, &(0..size).map(strength).collect::<Vec<_>>(), &mut next);
             return Some(next.iter().zip(parameters).map(|(next, now)| next - now).collect());
         }
-        for (place, parameter) in parameters.iter().enumerate() {
-            let curvature = strength(place) * self.units[place % self.width()];
-            hessian[(place, place)] += curvature;
-            pull[place] -= curvature * parameter;
-        }
-        dense::cholesky(hessian.as_ref()).map(|factor| dense::solve_normal(factor.as_ref(), &pull))
+        let factor = at.factor.get_or_init(|| {
+            let mut hessian = curvature();
+            (0..size).for_each(|place| hessian[(place, place)] += strength(place) * unit(place));
+            dense::cholesky(hessian.as_ref())
+        });
+        let pull = |(place, slope): (usize, f64)| -slope - strength(place) * unit(place) * parameters[place];
+        Some(dense::solve_normal(factor.as_ref()?.as_ref(), &at.slopes().enumerate().map(pull).collect::<Vec<_>>()))
     }
 
     /// Improves `parameters` until they settle. Gives how it ended, and the negative log-likelihood.
@@ -265,7 +299,7 @@ impl Problem {
         parameters: &mut Vec<f64>,
     ) -> (Ending, f64) {
         let total_weight = sample.total_weight();
-        let is_costly = sample.len() * parameters.len() > 1_000_000 || parameters.len() > 200;
+        let is_costly = sample.len() * parameters.len() > 1_000_000 || parameters.len() >= MANY_PARAMETERS;
         let objective = |at: &Evaluation, parameters: &[f64]| at.loss + self.penalty_of(parameters, total_weight);
         let mut at = self.evaluate(sample, basis, parameters, true);
         let (mut is_fresh, mut last_size, mut last_step) = (true, f64::INFINITY, parameters.clone());
@@ -308,7 +342,7 @@ impl Problem {
                 step.iter_mut().for_each(|step| *step /= 2.0);
                 next = self.evaluate(sample, basis, &moved(&step), is_fresh);
             }
-            at = Evaluation { hessian: if is_fresh { next.hessian } else { at.hessian }, ..next };
+            at = if is_fresh { next } else { Evaluation { hessian: at.hessian, factor: at.factor, ..next } };
             *parameters = moved(&step);
             (last_size, last_step) = (size, step);
         }

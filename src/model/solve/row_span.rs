@@ -11,9 +11,9 @@ pub(in crate::model) struct RowSpan {
     /// Ones, and then Rᵀ: the rows as the parameters see them.
     pub(super) inputs: Mat<f64>,
     units: Vec<f64>,
-    /// Q is the transpose of this over `units`, times `mixing`. Multiplying that out would cost as much as the fit.
+    /// Q is the transpose of this over `units`, divided by `upper`. Working that out would cost as much as the fit.
     directions: Mat<f64>,
-    mixing: Mat<f64>,
+    upper: Mat<f64>,
 }
 
 impl RowSpan {
@@ -25,11 +25,8 @@ impl RowSpan {
         // Centred rows sum to zero, and the ones keep them independent. Beside a free intercept they change no answer.
         let first_row = dense::in_units(directions.as_ref().submatrix(0, 1, 1, units.len() - 1), &units[1..]);
         units[0] = Some(1.0 / first_row.norm_l2()).filter(|unit| unit.is_normal()).unwrap_or(1.0);
-        let (r, mixing) = match dense::sound_cholesky(dense::gram_of_rows(directions.as_ref(), &units).as_ref()) {
-            Some(r) => {
-                let inverse = dense::invert_upper(r.as_ref());
-                (r, inverse)
-            }
+        let (r, upper) = match dense::sound_cholesky(dense::gram_of_rows(directions.as_ref(), &units).as_ref()) {
+            Some(r) => (r.clone(), r),
             None => {
                 let (q, r) = dense::thin_qr(dense::in_units(directions.as_ref(), &units).transpose());
                 directions = Mat::from_fn(rows, units.len(), |row, term| q[(term, row)] * units[term]);
@@ -37,12 +34,12 @@ impl RowSpan {
             }
         };
         let inputs = Mat::from_fn(rows, rows + 1, |row, place| if place == 0 { 1.0 } else { r[(place - 1, row)] });
-        Self { inputs, units, directions, mixing }
+        Self { inputs, units, directions, upper }
     }
 
     /// The working columns' θ for each column of `parameters`.
     pub(super) fn theta(&self, parameters: View<'_>) -> Mat<f64> {
-        let mixed = dense::product(self.mixing.as_ref(), parameters.subrows(1, self.mixing.ncols()));
+        let mixed = dense::solve_upper(self.upper.as_ref(), parameters.subrows(1, self.upper.ncols()));
         let along = dense::product(self.directions.transpose(), mixed.as_ref());
         Mat::from_fn(along.nrows(), along.ncols(), |term, class| {
             along[(term, class)] / self.units[term] / self.units[term]

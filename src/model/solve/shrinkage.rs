@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::dense::{self, View};
 use super::triangle::Triangle;
@@ -96,21 +97,26 @@ fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]
 
 fn lasso_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<(Vec<f64>, bool)> {
     let linear = dense::times(inputs.transpose(), target);
-    let mut working = WorkingSet::new(inputs, &linear);
-    let mut solve = |strength: f64| working.minimise(&units.iter().map(|unit| unit * strength).collect::<Vec<_>>());
+    let strongest = linear.iter().zip(units).map(|(pull, unit)| pull.abs() / unit).fold(0.0, f64::max);
     // From the strongest penalty down, in steps, so that each answer starts close to the next.
+    let walk = |stretch: &[usize]| {
+        let (mut working, mut reached) = (WorkingSet::new(inputs, &linear), strongest);
+        let mut solve = |strength: f64| working.minimise(&units.iter().map(|unit| unit * strength).collect::<Vec<_>>());
+        let answer = |&index: &usize| {
+            while reached / 3.0 > strengths[index].max(strongest * 1e-9) {
+                reached /= 3.0;
+                solve(reached);
+            }
+            reached = strengths[index];
+            (index, solve(reached))
+        };
+        stretch.iter().map(answer).collect::<Vec<_>>()
+    };
     let mut order: Vec<_> = (0..strengths.len()).collect();
     order.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
-    let mut reached = linear.iter().zip(units).map(|(pull, unit)| pull.abs() / unit).fold(0.0, f64::max);
-    let floor = reached * 1e-9;
-    let mut answers = vec![(Vec::new(), false); strengths.len()];
-    for index in order {
-        while reached / 3.0 > strengths[index].max(floor) {
-            reached /= 3.0;
-            solve(reached);
-        }
-        answers[index] = solve(strengths[index]);
-        reached = strengths[index];
-    }
-    answers
+    // A long path over many terms is walked in stretches, in parallel.
+    let stretch = if units.len() > 100 { order.len().div_ceil(4).max(25) } else { order.len().max(1) };
+    let mut answers: Vec<_> = order.par_chunks(stretch).flat_map_iter(walk).collect();
+    answers.sort_by_key(|answer| answer.0);
+    answers.into_iter().map(|answer| answer.1).collect()
 }

@@ -11,7 +11,7 @@ const MOST_COPIED: usize = 1 << 28;
 /// About this many values are gathered at a time, which the cache can hold.
 const RUN: usize = 1 << 17;
 
-pub(in crate::model) struct Shuffled<'a> {
+pub(super) struct Shuffled<'a> {
     sample: &'a Sample,
     basis: &'a Basis,
     copy: Option<Vec<f64>>,
@@ -27,17 +27,13 @@ fn by_row(sample: &Sample, basis: &Basis) -> Vec<f64> {
 }
 
 impl<'a> Shuffled<'a> {
-    pub(in crate::model) fn new(sample: &'a Sample, basis: &'a Basis, seed: u64) -> Self {
+    pub(super) fn new(sample: &'a Sample, basis: &'a Basis, seed: u64) -> Self {
         let copy = (sample.len() * (sample.design.width() + 1) <= MOST_COPIED).then(|| by_row(sample, basis));
         Self { sample, basis, copy, order: (0..sample.len()).collect(), random: Random::new(seed) }
     }
 
     /// Gives every row to `visit`, in runs of whole batches, until it answers `false`. Says whether it got to the end.
-    pub(in crate::model) fn epoch(
-        &mut self,
-        batch_size: usize,
-        visit: &mut (dyn FnMut(&[f64]) -> bool + Send),
-    ) -> bool {
+    pub(super) fn epoch(&mut self, batch_size: usize, visit: &mut (dyn FnMut(&[f64]) -> bool + Send)) -> bool {
         self.random.shuffle(&mut self.order);
         let batches = RUN.div_ceil(batch_size * (self.sample.design.width() + 1));
         let mut runs = self.order.chunks(batches * batch_size);

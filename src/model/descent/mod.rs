@@ -1,5 +1,8 @@
 //! Gradient descent on the mean squared error, just as a lecture states it.
 
+mod path;
+mod shuffled;
+
 use std::sync::Arc;
 
 use polars::prelude::DataFrame;
@@ -7,7 +10,6 @@ use polars::prelude::DataFrame;
 use super::fit::{Fitted, Measure};
 use super::inference::Uncertainty;
 use super::solve::dense;
-use super::solve::shuffled::Shuffled;
 use super::solve::triangle::Triangle;
 use super::validation::Learner;
 use super::{Equation, Fit, Model, Regression};
@@ -17,9 +19,8 @@ use crate::formula::{Basis, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
 use crate::{Number, Result};
-
-/// A longer path is thinned to between half this and this many points.
-const MOST_PATH_POINTS: usize = 2048;
+use path::{Path, Step};
+use shuffled::Shuffled;
 
 /// The settings of gradient descent: θ ← θ − η (2/m) Xᵀ(Xθ − y), with no hidden scaling, so that it can diverge.
 ///
@@ -45,14 +46,6 @@ pub struct GradientDescent {
 /// A linear model fitted by descent, with the path that it took. It also has the methods of [`Fit`] and [`Regression`].
 #[derive(Clone)]
 pub struct DescentFit(Arc<Parts>);
-
-/// θ after some number of updates, on the columns that descent works on, and its mean squared error on all rows.
-#[derive(Clone, Debug)]
-pub(crate) struct Step {
-    pub(crate) update: usize,
-    pub(crate) theta: Vec<f64>,
-    pub(crate) loss: f64,
-}
 
 struct Parts {
     model: GradientDescent,
@@ -157,8 +150,9 @@ impl GradientDescent {
             None => self.descend_on_all(sample, &triangle, theta, &mut path),
             Some(rows) => self.descend_on_batches(sample, &basis, rows, theta, &mut path),
         }
-        let (first, last) = (&path.steps[0], &path.steps[path.steps.len() - 1]);
-        let before_last = &path.steps[path.steps.len().saturating_sub(2)];
+        let steps = path.steps();
+        let (first, last) = (&steps[0], &steps[steps.len() - 1]);
+        let before_last = &steps[steps.len().saturating_sub(2)];
         // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
         let rises = last.loss > before_last.loss * (1.0 + 1e-9) + 1e-20 * path.reference;
         let diverged = path.escaped || if batch_size.is_none() { rises } else { last.loss > 2.0 * path.reference };
@@ -192,8 +186,7 @@ impl GradientDescent {
                 format!("Dependent columns: with {names} redundant, where descent ends depends on where it starts."),
             );
         }
-        let path = path.steps;
-        Ok(Parts { model: self.clone(), equation, triangle, path, diverged })
+        Ok(Parts { model: self.clone(), equation, triangle, path: steps, diverged })
     }
 
     /// The compressed rows give the same gradient as all of them.
@@ -246,50 +239,6 @@ fn largest_stable_rate(triangle: &Triangle, sample: &Sample) -> f64 {
     let fitted = sample.design.fitted_columns();
     let values = dense::singular_values(triangle.r.as_ref().subcols(fitted.start, fitted.len()));
     values.map_or(f64::NAN, |(_, values, _)| triangle.total_weight / values[0].powi(2))
-}
-
-struct Path<'a> {
-    triangle: &'a Triangle,
-    steps: Vec<Step>,
-    updates: usize,
-    /// A power of two: every update that is a multiple of it is kept.
-    stride: usize,
-    /// The larger of the first loss and that of θ = 0.
-    reference: f64,
-    escaped: bool,
-}
-
-impl<'a> Path<'a> {
-    fn new(triangle: &'a Triangle, theta: &[f64]) -> Self {
-        let loss = triangle.mean_squared_error(theta);
-        let reference = loss.max(triangle.mean_squared_error(&vec![0.0; theta.len()]));
-        Self {
-            triangle,
-            steps: vec![Step { update: 0, theta: theta.to_vec(), loss }],
-            updates: 0,
-            stride: 1,
-            reference,
-            escaped: false,
-        }
-    }
-
-    /// Notes one more update. Gives `false` once the loss has run away, before it can overflow.
-    fn record(&mut self, theta: &[f64], is_last: bool) -> bool {
-        self.updates += 1;
-        if self.updates & (self.stride - 1) != 0 && !is_last {
-            return true;
-        }
-        let loss = self.triangle.mean_squared_error(theta);
-        if self.steps.len() == MOST_PATH_POINTS {
-            self.stride *= 2;
-            self.steps.retain(|step| step.update % self.stride == 0);
-        }
-        if loss.is_finite() {
-            self.steps.push(Step { update: self.updates, theta: theta.to_vec(), loss });
-        }
-        self.escaped = loss.is_nan() || loss > 1e12 * self.reference;
-        !self.escaped
-    }
 }
 
 impl Learner for GradientDescent {

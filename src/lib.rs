@@ -27,6 +27,7 @@ mod hardware;
 pub mod model;
 pub mod notice;
 mod number;
+mod product;
 
 pub use data::datasets;
 pub use error::{Error, Result};

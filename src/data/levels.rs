@@ -7,8 +7,8 @@ use polars_arrow::array::{Array, StaticArray, View};
 use rayon::prelude::*;
 
 use super::column;
-use crate::Result;
 use crate::error::{fail, suggestion};
+use crate::{Result, hardware};
 
 /// The code of a row that has no value.
 pub(crate) const MISSING: u32 = u32::MAX;
@@ -39,8 +39,10 @@ impl Levels {
             let whole = whole.i64()?.rechunk();
             let whole = whole.downcast_as_array();
             let (codes, mut firsts) = encode(whole.len(), |row| whole.get(row));
-            firsts.sort_by_cached_key(|&row| whole.get(row));
-            return Ok(Self::ordered(codes, firsts, |row| cell_text(series, row)));
+            firsts.par_sort_by_cached_key(|&row| whole.get(row));
+            let is_plain = series.dtype().is_signed_integer();
+            let name = |row| if is_plain { whole.value(row).to_string() } else { cell_text(series, row) };
+            return Ok(Self::ordered(codes, firsts, name));
         }
         let Ok(text) = series.cast(&DataType::String) else {
             fail!("Column `{}` holds {}, which cannot serve as categories.", series.name(), series.dtype())
@@ -60,7 +62,7 @@ impl Levels {
                 true => encode(series.len(), |row| Some(views[row].as_u128())),
                 false => encode(series.len(), key),
             };
-        firsts.sort_by_cached_key(|&row| (name(row).to_lowercase(), name(row)));
+        firsts.par_sort_by_cached_key(|&row| (name(row).to_lowercase(), name(row)));
         Ok(Self::ordered(codes, firsts, |row| name(row).to_owned()))
     }
 
@@ -129,14 +131,16 @@ fn encode_rows<K: Hash + Eq>(
 
 /// Encodes parts of the rows in parallel, and then the parts' own first rows, which ties their codes together.
 fn encode<K: Hash + Eq>(rows: usize, key: impl Fn(usize) -> Option<K> + Sync) -> (Vec<u32>, Vec<usize>) {
-    let mut codes = vec![0; rows];
-    let parts = codes.par_chunks_mut(PART).enumerate();
-    let parts: Vec<_> = parts.map(|(part, codes)| encode_rows(part * PART..rows, codes, &key)).collect();
+    // One part for each thread, since each finds most of the levels anew.
+    let (mut codes, size) = (hardware::zeros(rows), rows.div_ceil(rayon::current_num_threads()).max(PART));
+    let parts = codes.par_chunks_mut(size).enumerate();
+    let parts: Vec<_> = parts.map(|(part, codes)| encode_rows(part * size..rows, codes, &key)).collect();
     let mut shared = vec![0; parts.iter().map(Vec::len).sum()];
     let firsts = encode_rows(parts.iter().flatten().copied(), &mut shared, &key);
     let mut rest = &shared[..];
     let each: Vec<_> = parts.iter().filter_map(|part| rest.split_off(..part.len())).collect();
-    codes.par_chunks_mut(PART).zip(each).for_each(|(codes, shared)| recode(codes, shared));
+    // The first part's codes are the shared ones already.
+    codes.par_chunks_mut(size).zip(each).skip(1).for_each(|(codes, shared)| recode(codes, shared));
     (codes, firsts)
 }
 

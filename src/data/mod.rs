@@ -1,6 +1,7 @@
 //! Bundled and generated data, files, and the verbs that look at a frame and tidy it.
 
 pub(crate) mod column;
+pub(crate) mod correlation;
 pub mod datasets;
 mod expression;
 pub(crate) mod levels;
@@ -143,7 +144,7 @@ impl DataVerbs for DataFrame {
         summary::group_summary(self, by, column)
     }
     fn correlations(&self) -> Result<DataFrame> {
-        summary::correlations(self)
+        correlation::table(self)
     }
     fn values(&self, column: &str) -> Result<Vec<f64>> {
         column::numbers(self, column).map(std::borrow::Cow::into_owned)

@@ -22,7 +22,8 @@ pub struct Info {
 }
 
 fn present_counts(frame: &DataFrame) -> Vec<usize> {
-    frame.materialized_column_iter().map(|series| column::present(series).num_trues()).collect()
+    let columns = frame.columns().par_iter().with_min_len(100_000 / frame.height().max(1) + 1);
+    columns.map(|values| column::present(values.as_materialized_series()).num_trues()).collect()
 }
 
 pub(super) fn info(frame: &DataFrame) -> Info {
@@ -99,7 +100,7 @@ fn described(labels: Column, rows: &[(usize, [f64; 7])]) -> DataFrame {
     column::frame(columns)
 }
 
-fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
+pub(super) fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
     column::series_numbers(series).expect("only numeric columns are passed")
 }
 
@@ -149,38 +150,4 @@ pub(super) fn cross_table(frame: &DataFrame, rows: &str, columns: &str) -> Resul
     down.codes.iter().zip(&across.codes).for_each(|(&row, &column)| counts[column as usize][row as usize] += 1);
     let counts = across.names.iter().zip(counts).map(|(name, counts)| from_counts(name, counts));
     Ok(column::frame(std::iter::once(labels).chain(counts).collect()))
-}
-
-/// The names of the numeric columns, and the correlation of each pair.
-pub(crate) fn correlation_matrix(frame: &DataFrame) -> Result<(Vec<String>, Vec<Vec<f64>>)> {
-    let numeric = column::numeric_columns(frame);
-    if numeric.is_empty() {
-        fail!("The table has no numeric columns to correlate. `df.info()` lists its columns' types.");
-    }
-    let columns: Vec<_> = numeric.par_iter().map(numbers_of).collect();
-    let moments: Vec<_> = columns.par_iter().map(|values| mean_and_spread(values)).collect();
-    let pair = |i: usize, j: usize| match moments[i].0.is_finite() && moments[j].0.is_finite() {
-        true => pearson(&columns[i], moments[i], &columns[j], moments[j]),
-        false => {
-            let both = columns[i].iter().zip(columns[j].iter()).filter(|(a, b)| a.is_finite() && b.is_finite());
-            let (a, b): (Vec<f64>, Vec<f64>) = both.map(|(a, b)| (*a, *b)).unzip();
-            pearson(&a, mean_and_spread(&a), &b, mean_and_spread(&b))
-        }
-    };
-    let count = columns.len();
-    let lower: Vec<Vec<_>> =
-        (0..count).into_par_iter().map(|i| (0..=i).into_par_iter().map(|j| pair(i, j)).collect()).collect();
-    let full = (0..count).map(|i| (0..count).map(|j| lower[i.max(j)][i.min(j)]).collect()).collect();
-    Ok((numeric.iter().map(|series| series.name().to_string()).collect(), full))
-}
-
-fn pearson(a: &[f64], (a_mean, a_spread): (f64, f64), b: &[f64], (b_mean, b_spread): (f64, f64)) -> f64 {
-    let products = sum_of_pairs(a, b, |a, b| (a - a_mean) * (b - b_mean));
-    (products / (a.len() as f64 - 1.0) / a_spread / b_spread).clamp(-1.0, 1.0)
-}
-
-pub(super) fn correlations(frame: &DataFrame) -> Result<DataFrame> {
-    let (names, matrix) = correlation_matrix(frame)?;
-    let columns = names.iter().zip(matrix).map(|(name, values)| from_numbers(name, values));
-    Ok(column::frame(std::iter::once(from_text("column", &names)).chain(columns).collect()))
 }

@@ -301,11 +301,25 @@ proptest::proptest! {
     }
 
     #[test]
-    fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{4,12}", 200)) {
+    fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{4,26}", 200)) {
         let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
         let text = format!("x;y\n{};1\n", cells.join(";1\n"));
         proptest::prop_assert_eq!(&read(&text)?.values("x")?, &exact);
         proptest::prop_assert_eq!(&read(text.replace('.', ","))?.values("x")?, &exact);
+    }
+
+    #[test]
+    fn quotation_marks_are_read_alike_after_a_cell_of_two_lines(cells in proptest::collection::vec("x|\"[a ,]{0,4}\"|\"([a ,]|\"\"){1,6}\"", 80), odd in "[a \",]{1,5}") {
+        // From such a cell on, the csv crate does the cutting.
+        let rows: String = cells.chunks(2).map(|row| format!("k,{}\n", row.join(","))).collect();
+        for last in ["x", &odd] {
+            let table = |first: &str| {
+                let text = format!("a,b,c\nk,x,{first}\n{rows}k,x,{last}\n{rows}");
+                read_with(text, |reader| reader.separator(',').skip_rows(0).header(true)).ok().map(|table| table.slice(1, 999))
+            };
+            let (plain, hard) = (table("one"), table("\"two\nlines\""));
+            proptest::prop_assert!(plain == hard && (plain.is_some() || last != "x"), "{plain:?} {hard:?}");
+        }
     }
 
     #[test]
@@ -317,6 +331,22 @@ proptest::proptest! {
             proptest::prop_assert_eq!(texts(&table, name), cells.iter().skip(place).step_by(3).cloned().collect::<Vec<_>>());
         }
     }
+}
+
+#[test]
+fn stray_quotation_marks_on_neighbouring_lines_swallow_no_row() {
+    for ending in ["\n", "\r\n"] {
+        let sound = format!("nail,1{ending}").repeat(30);
+        let text = format!("item,n{ending}{sound}\"bolt,2{ending}5\" screw,3{ending}{sound}");
+        assert_says(read(text), &["quotation mark", "line 32"]);
+    }
+}
+
+#[test]
+fn a_long_number_may_have_thousands_separators() -> Result<()> {
+    let table = read("x;y\n1.234.567.890,125;1\n0,333333333333333314829616256247391;2\n1234567890123;3\n")?;
+    assert_eq!(table.values("x")?, [1_234_567_890.125, 1.0 / 3.0, 1_234_567_890_123.0]);
+    Ok(())
 }
 
 #[test]

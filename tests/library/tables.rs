@@ -149,3 +149,21 @@ fn a_long_column_has_the_same_levels_in_every_part() -> Result<()> {
     assert_eq!(counts.values("count")?, [50_000.0, 50_000.0, 50_000.0, 25_000.0, 25_000.0]);
     Ok(())
 }
+
+#[test]
+fn correlations_use_the_rows_where_both_are_present() -> Result<()> {
+    let data = crate::simulated(20_001, 2, 6).derive("x1", col("x1") + lit(1e9))?.derive("flat", lit(0.1))?;
+    let only_class_one = |name| when(col("c").eq(1)).then(col(name)).otherwise(lit(NULL));
+    let data = data.derive("gappy", only_class_one("x0"))?;
+    let by_hand = |data: &DataFrame, x: &str| -> Result<f64> {
+        Ok(Linear::new(format!("y ~ {x}")).fit(data)?.r_squared(data)?.sqrt())
+    };
+    let complete = data.drop_missing()?;
+    let expected =
+        [by_hand(&data, "x0")?, by_hand(&data, "x1")?, 1.0, by_hand(&data, "c")?, f64::NAN, by_hand(&complete, "x0")?];
+    let found = data.correlations()?;
+    crate::assert_close(&found.values("y")?, &expected, 1e-9);
+    // Both are constant in the rows that count.
+    assert!(found.values("gappy")?[3..5].iter().all(|r| r.is_nan()));
+    Ok(())
+}

@@ -39,7 +39,7 @@ pub(super) fn cut(
     let mut record = csv::StringRecord::new();
     while reader.read_record(&mut record).unwrap_or(false) && record.as_slice() != &END[1..] {
         let at = record_start(rest, &record);
-        let spans_lines = record.position().is_some_and(|start| reader.position().line() > start.line() + 1);
+        let spans_lines = record.as_slice().contains('\n');
         let source = || &rest[at..rest.len().min(reader.position().byte() as usize)];
         if record.as_slice().ends_with(END) || (spans_lines && has_stray_quotes(&record, source())) {
             return Err(done + at);
@@ -59,14 +59,14 @@ fn marks(block: &[u8; 64], separator: u8) -> u64 {
     words.fold(0, |marks, &word| marks << 8 | u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56)
 }
 
-/// Cuts lines for as long as their quotation marks hide nothing, and says how far it came. Such lines are most of all
-/// data, and looking at 64 bytes at once cuts them several times as fast as the csv crate does.
+/// Cuts lines for as long as quotation marks only stand around whole cells of one line, and says how far it came. Such
+/// lines are most of all data, and looking at 64 bytes at once cuts them several times as fast as the csv crate does.
 fn cut_plain(
     text: &str,
     separator: u8,
     take: &mut impl FnMut(usize, &[&str]) -> ControlFlow<()>,
 ) -> ControlFlow<(), usize> {
-    let (mut cells, mut line_start, mut cell_start, mut quotes) = (Vec::new(), 0, 0, 0);
+    let (mut cells, mut line_start, mut cell_start, mut quotes, mut has_doubled) = (Vec::new(), 0, 0, 0, false);
     for (index, block) in text.as_bytes().as_chunks::<64>().0.iter().enumerate() {
         let mut marks = marks(block, separator);
         while marks != 0 {
@@ -75,19 +75,40 @@ fn cut_plain(
             if block[place] == b'"' {
                 quotes += 1;
                 continue;
+            } else if quotes % 2 == 1 && block[place] == separator {
+                continue;
             }
             let cell = &text[cell_start..index * 64 + place];
             cell_start += cell.len() + 1;
             cells.push(match (std::mem::take(&mut quotes), cell.as_bytes()) {
                 (0, _) => cell,
                 (2, [b'"', .., b'"']) => &cell[1..cell.len() - 1],
+                (_, [b'"', .., b'"']) if !cell[1..cell.len() - 1].split("\"\"").any(|part| part.contains('"')) => {
+                    has_doubled = true;
+                    &cell[1..cell.len() - 1]
+                }
                 _ => return ControlFlow::Continue(line_start),
             });
             if block[place] != separator {
-                take(std::mem::replace(&mut line_start, cell_start), &cells)?;
+                let at = std::mem::replace(&mut line_start, cell_start);
+                if std::mem::take(&mut has_doubled) {
+                    take_undoubled(at, &cells, take)?
+                } else {
+                    take(at, &cells)?
+                }
                 cells.clear();
             }
         }
     }
     ControlFlow::Continue(line_start)
+}
+
+#[cold]
+fn take_undoubled(
+    at: usize,
+    cells: &[&str],
+    take: &mut dyn FnMut(usize, &[&str]) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let cells: Vec<_> = cells.iter().map(|cell| cell.replace("\"\"", "\"")).collect();
+    take(at, &cells.iter().map(|cell| unquoted(cell)).collect::<Vec<_>>())
 }

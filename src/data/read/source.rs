@@ -41,13 +41,11 @@ pub(super) fn load(source: &Path, timeout: Duration) -> Result<Buffer<u8>> {
         None => read_file(source)?,
     };
     let [0x1F, 0x8B, .., a, b, c, d] = bytes[..] else { return Ok(bytes) };
-    let unpack = || read_all(flate2::read::MultiGzDecoder::new(&bytes[..]), "Unpacking");
     // The last four bytes hold the unpacked size, unless the file was cut short. Deflate packs 1,032 to 1 at most.
     let stated = u64::from(u32::from_le_bytes([a, b, c, d]));
-    if stated / 1032 <= bytes.len() as u64 {
-        check_unpacked(stated).map_err(|error| Error::new(format!("{error} Or else it was cut short.")))?;
-    }
-    Ok(unpack()?.into())
+    let stated = if stated / 1032 <= bytes.len() as u64 { stated } else { 0 };
+    check_unpacked(stated).map_err(|error| Error::new(format!("{error} Or else it was cut short.")))?;
+    Ok(read_all(flate2::bufread::MultiGzDecoder::new(&bytes[..]), stated, "Unpacking")?.into())
 }
 
 pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
@@ -63,7 +61,7 @@ fn read_file(path: &Path) -> Result<Buffer<u8>> {
         Ok(about) if about.is_file() => {
             check_unpacked(about.len()).and_then(|()| read_whole(path, about.len() as usize))
         }
-        Ok(_) => Ok(read_all(std::fs::File::open(path)?, "Reading")?.into()),
+        Ok(_) => Ok(read_all(std::fs::File::open(path)?, 0, "Reading")?.into()),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
             let folder = path.parent().unwrap_or(&path);
@@ -111,14 +109,15 @@ fn download(url: ureq::http::Uri, timeout: Duration) -> Result<Vec<u8>> {
         .timeout_per_read(Some(timeout));
     let response = config.build().new_agent().get(url).call();
     let body = response.map_err(|error| Error::new(format!("The download failed: {error}.")))?.into_body();
-    check_unpacked(body.content_length().unwrap_or(0))?;
-    read_all(body.into_reader(), "Downloading")
+    let stated = body.content_length().unwrap_or(0);
+    check_unpacked(stated)?;
+    read_all(body.into_reader(), stated, "Downloading")
 }
 
-fn read_all(mut reader: impl Read, doing: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+fn read_all(mut reader: impl Read, stated_size: u64, doing: &str) -> Result<Vec<u8>> {
+    let mut bytes = hardware::with_capacity(stated_size as usize);
     let mut progress = Progress::start();
-    let mut buffer = vec![0; 1 << 16];
+    let mut buffer = vec![0; 1 << 18];
     loop {
         match reader.read(&mut buffer) {
             Ok(0) => return Ok(bytes),

@@ -11,7 +11,7 @@ use polars::prelude::DataFrame;
 use super::description::{MOST_PANELS, Options};
 use super::panel::{Axis, INK, Layer, Mark, Panel, Scale, Tile};
 use crate::Result;
-use crate::data::{column, summary};
+use crate::data::{column, correlation};
 use crate::error::fail;
 use groups::Facet;
 
@@ -112,7 +112,7 @@ fn correlations(frame: &DataFrame) -> Result<Panel> {
             "A heat map takes {MOST_HEAT_MAP_COLUMNS} columns at most, and the table has {count}. Choose some with `keep_columns`."
         );
     }
-    let (names, matrix) = summary::correlation_matrix(frame)?;
+    let (names, matrix) = correlation::matrix(frame)?;
     let tile = |row: usize, column: usize| {
         let shade = matrix[row][column];
         Tile {

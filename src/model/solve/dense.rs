@@ -1,36 +1,20 @@
-//! The few operations on small dense matrices that the solvers share. faer's generic code is instantiated only here.
+//! The few operations on small dense matrices that the solvers share.
 
-use faer::linalg::matmul::triangular::BlockStructure;
 use faer::linalg::solvers::{DenseSolveCore, SolveLstsq};
-use faer::linalg::{matmul, triangular_inverse, triangular_solve};
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::linalg::{triangular_inverse, triangular_solve};
+use faer::{Mat, MatMut, MatRef, Par, Side};
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use crate::data::summary::sum_of_pairs;
+use crate::product::by_faer;
+pub(in crate::model) use crate::product::{add_product, add_symmetric};
 
 pub(in crate::model) type View<'a> = MatRef<'a, f64>;
 
-/// Around each call that may reach faer's product kernels.
-fn by_faer<T>(work: impl FnOnce() -> T) -> T {
-    let result = work();
-    crate::hardware::clear_wide_registers();
-    result
-}
-
 pub(in crate::model) fn as_column(values: &[f64]) -> View<'_> {
     MatRef::from_column_major_slice(values, values.len(), 1)
-}
-
-pub(in crate::model) fn add_product(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
-    by_faer(|| matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq));
-}
-
-/// Adds leftᵀ·right to the lower triangle of `sum`, for products that are known to be symmetric.
-pub(in crate::model) fn add_symmetric(sum: MatMut<'_, f64>, left: View<'_>, right: View<'_>) {
-    let (lower, whole, left) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, left.transpose());
-    by_faer(|| matmul::triangular::matmul(sum, lower, Accum::Add, left, whole, right, whole, 1.0, Par::Seq));
 }
 
 pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {

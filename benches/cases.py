@@ -13,7 +13,7 @@ class Case:
 
 
 PYTHON_SETUP = """
-import io, time, warnings
+import concurrent.futures, io, os, time, warnings
 import matplotlib; matplotlib.use("agg")
 import matplotlib.pyplot as plt, numpy as np, pandas as pd, seaborn as sns, statsmodels.api as sm
 from sklearn.linear_model import *
@@ -25,6 +25,10 @@ def theta(fit): return np.r_[fit.intercept_, fit.coef_.ravel()]
 def png(*_):
     plt.savefig(io.BytesIO(), format="png")
     plt.close("all")
+def copy(path):
+    def part(start): return np.fromfile(path, np.uint8, 1 << 23, offset=start)
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(part, range(0, os.path.getsize(path), 1 << 23)))
 def descend(x, y):
     theta = np.zeros(2)
     for _ in range(100): theta -= 0.1 * 2 / len(y) * (x.T @ (x @ theta - y))
@@ -101,6 +105,7 @@ LOGISTIC_RIDGE = Case(
 )
 FITS = [
     Case("Reading the table from Parquet", 'read_table("fit.parquet")?', ["pd.read_parquet('fit.parquet')"]),
+    Case("The same, beside a bare copy of the file into memory", 'read_table("fit.parquet")?', ["copy('fit.parquet')"]),
     LEAST_SQUARES,
     RIDGE,
     LASSO,
@@ -134,6 +139,7 @@ FITS = [
         ["SGDRegressor(penalty=None, learning_rate='constant', eta0=0.002, max_iter=1, tol=None).fit(df[xs], df.y)"],
     ),
 ]
+SHAPED_FITS = [case for case in FITS if "standard errors" not in case.name and "read_table" not in case.rust]
 WIDE_FITS = [RIDGE, LASSO, LOGISTIC_RIDGE]
 LONG_FITS = [LEAST_SQUARES, RIDGE, LASSO, LOGISTIC]
 
@@ -205,5 +211,56 @@ TABLES = [
         "theta[0] -= 0.2 * a / x.len() as f64; theta[1] -= 0.2 * b / x.len() as f64; } theta }",
         ["descend(np.asfortranarray(np.c_[np.ones(len(df)), df.x0]), df.y.to_numpy())"],
         True,
+    ),
+]
+
+
+def reading(name: str, file: str, options: str = "") -> Case:
+    ways = [f"pd.read_csv('{file}', engine='{engine}', {options})" for engine in ("c", "pyarrow")]
+    return Case(name, f'read_table("{file}")?', ways)
+
+
+RECORDS = [
+    reading("Read a CSV with quoted text and 17 digits", "records.csv"),
+    reading("The same with decimal commas", "commas.csv", "sep=';', decimal=','"),
+    reading("A third of it, gzipped", "records.csv.gz"),
+    reading("Read the wide CSV", "wide.csv"),
+    Case("Read Parquet", 'read_table("records.parquet")?', ["pd.read_parquet('records.parquet')"]),
+    Case("`describe`, wide", "wide.describe()", ["wide.describe()"]),
+    Case("`missing_counts`, wide", "wide.missing_counts()", ["wide.isna().sum()"]),
+    Case("`correlations`, wide", "wide.correlations()?", ["np.corrcoef(wide.to_numpy(), rowvar=False)"]),
+    Case("`correlations` with gaps", "df.correlations()?", ["df.corr(numeric_only=True)"]),
+    *(
+        Case(f"`value_counts` of {values}", f'df.value_counts("{name}")?', [f"df['{name}'].value_counts()"])
+        for name, values in [("k", "4 numbers"), ("town", "60 towns"), ("customer", "200,000 names")]
+    ),
+    Case("`group_summary`", 'df.group_summary("town", "y")?', ["df.groupby('town').y.describe()"]),
+    Case("`sort_by` a name", 'df.sort_by("customer")?', ["df.sort_values('customer', kind='stable')"]),
+    Case("`drop_missing`", "df.drop_missing()?", ["df.dropna()"]),
+    Case(
+        "Least squares with 60 towns",
+        'Linear::new("y ~ x0 + x1 + town").fit(&df)?',
+        ["Ridge(0).fit(pd.get_dummies(df[['x0', 'x1', 'town']], drop_first=True, dtype=float), df.y)"],
+    ),
+    Case(
+        "A polynomial of degree 10",
+        'Linear::new("y ~ poly(x0, 10)").fit(&df)?',
+        ["np.polynomial.Polynomial.fit(df.x0, df.y, 10)"],
+    ),
+    Case(
+        "Logistic with four classes",
+        'Logistic::new("k ~ x0 + x1").fit(&df)?',
+        [
+            f"LogisticRegression(C=np.inf, tol=1e-7, solver='{solver}').fit(df[['x0', 'x1']], df.k)"
+            for solver in ("lbfgs", "newton-cholesky")
+        ],
+    ),
+    Case(
+        "Logistic lasso, wide",
+        f"Logistic::new({CLASS}).lasso(0.005).fit(&wide)?",
+        [
+            "LogisticRegression(C=200 / len(wide), l1_ratio=1, solver='liblinear', tol=1e-6)"
+            ".fit(wide.iloc[:, :-2], wide.c)"
+        ],
     ),
 ]

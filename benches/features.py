@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pandas as pd
-from cases import FITS, LONG_FITS, PYTHON_SETUP, RUST_SETUP, TABLES, WIDE_FITS, Case
+from cases import FITS, LONG_FITS, PYTHON_SETUP, RECORDS, RUST_SETUP, SHAPED_FITS, TABLES, WIDE_FITS, Case
 from harness import BINARY, duration, empty_cache, fitbook_kernel, run, rustc, seconds, table
 from kernels import Kernel
 
@@ -54,6 +54,25 @@ def for_tables(work: Path, rows: int) -> Data:
         'let risk = Logistic::new("c ~ x0 + x1").fit(&df)?;',
         "df = pd.read_parquet('table.parquet'); groups = df.group.value_counts().reset_index()\n"
         "risk = LogisticRegression().fit(df[['x0', 'x1']], df.c)",
+    )
+
+
+def for_records(work: Path, rows: int) -> Data:
+    """A table with names, gaps and unrounded numbers, and a wide one."""
+    random = np.random.default_rng(rows)
+    frame, wide = numbers(rows, 3), numbers(20_000, 400).round(4)
+    frame["customer"] = np.char.add("customer number ", random.integers(0, 200_000, rows).astype(str))
+    frame["town"] = random.choice([f"Town of {n}, County" for n in range(60)], rows)
+    frame["k"] = np.digitize(frame.y + random.normal(size=rows), [-1, 0, 1])
+    frame.loc[random.random(rows) < 0.05, "x2"] = np.nan
+    frame.to_csv(work / "records.csv", index=False)
+    frame.to_csv(work / "commas.csv", index=False, sep=";", decimal=",")
+    frame.head(rows // 3).to_csv(work / "records.csv.gz", index=False)
+    frame.to_parquet(work / "records.parquet")
+    wide.to_csv(work / "wide.csv", index=False)
+    return Data(
+        'let df = read_table("records.parquet")?; let wide = read_table("wide.csv")?;',
+        "df, wide = pd.read_parquet('records.parquet'), pd.read_csv('wide.csv').copy()",
     )
 
 
@@ -124,7 +143,13 @@ def compare(title: str, work: Path, data: Data, cases: list[Case]) -> None:
 def fits(work: Path) -> None:
     compare("Fits on 1,000,000 × 50 (416 MB)", work, for_fits(work, 1_000_000, 50), FITS)
     compare("Fits on 200 × 3", work, for_fits(work, 200, 3), FITS)
+
+
+def shaped_fits(work: Path) -> None:
+    compare("Fits on 3,000,000 × 3", work, for_fits(work, 3_000_000, 3), SHAPED_FITS)
+    compare("Fits on 30,000 × 400", work, for_fits(work, 30_000, 400), SHAPED_FITS)
     compare("Fits on 300 × 2,000", work, for_fits(work, 300, 2000), WIDE_FITS)
+    compare("Fits on 1,000 × 4,000", work, for_fits(work, 1000, 4000), WIDE_FITS)
 
 
 def long_fits(work: Path) -> None:
@@ -134,6 +159,10 @@ def long_fits(work: Path) -> None:
 def tables(work: Path) -> None:
     compare("Tables and figures on 1,000,000 × 10", work, for_tables(work, 1_000_000), TABLES)
     compare("Tables and figures on 200 × 10", work, for_tables(work, 200), TABLES)
+
+
+def records(work: Path) -> None:
+    compare("1,500,000 records with text, and a table of 20,000 × 400", work, for_records(work, 1_500_000), RECORDS)
 
 
 def growth(work: Path) -> None:

@@ -8,7 +8,7 @@ import features
 import lesson
 
 PARTS = [lesson.kernels, lesson.single_cells, lesson.render, lesson.classroom]
-PARTS += [features.fits, features.long_fits, features.tables, features.growth]
+PARTS += [features.fits, features.shaped_fits, features.long_fits, features.tables, features.records, features.growth]
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}

@@ -1,4 +1,4 @@
-//! The rows of a frame that a model uses, handed to solvers a block at a time so that the data is never copied whole.
+//! The rows of a frame that a model uses, handed to solvers a block at a time so that they need no copy of the data.
 
 use std::borrow::Cow;
 use std::ops::Range;

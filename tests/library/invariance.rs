@@ -132,6 +132,21 @@ fn the_quick_methods_for_many_rows_reach_the_same_minimum() -> Result<()> {
 }
 
 #[test]
+fn one_column_of_huge_numbers_does_not_stop_a_wide_logistic_ridge() -> Result<()> {
+    for seed in 0..8 {
+        let chances = |scale: f64| {
+            let data = simulated(30, 300, seed).derive("x7", col("x7") * lit(scale))?;
+            let fit = Logistic::new("c ~ . - y").ridge(0.01).fit(&data)?;
+            assert_eq!(fit.warnings(), [""; 0]);
+            fit.probabilities(&data)
+        };
+        // Either way its coefficient is too small to feel the penalty.
+        assert!(greatest_gap(&chances(1e9)?, &chances(1e6)?) < 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
 fn many_terms_reach_the_same_logistic_minimum() -> Result<()> {
     for rows in [1500, 7000] {
         let data = simulated(rows, 110, 4).derive("k", col("c") + col("x2").gt(col("x3")).cast(DataType::Float64))?;
@@ -191,7 +206,7 @@ fn descent_takes_the_step_that_the_lecture_states() -> Result<()> {
 #[test]
 fn an_epoch_uses_each_row_once_however_many_there_are() -> Result<()> {
     // Steps so short that the gradient stays what it is at 0. The last size is too large to be copied.
-    for (rows, levels, batch_size) in [(90, 3, 1), (60_000, 10, 1), (60_000, 10, 20_000), (2_700_000, 100, 50)] {
+    for (rows, levels, batch_size) in [(90, 3, 1), (60_000, 10, 1), (60_000, 10, 20_000), (200_000, 100, 50)] {
         let groups = (0..rows).map(|row| (row % levels) as i32).collect::<Vec<_>>();
         let y: Vec<_> = (0..rows).map(|row| (1 + row % 1009) as f64).collect();
         let mut sums = vec![0.0; levels];

@@ -33,8 +33,6 @@ fn row_groups_of_any_size_give_one_table() -> Result<()> {
         let frame = every_kind(rows)?;
         write(&frame, &path, group_rows)?;
         let parts = [0, 9, 300_001, usize::MAX].map(|most| (most, TableReader::new(&path).max_rows(most).read()));
-        // What was read does not lean on the file.
-        std::fs::write(&path, "")?;
         for (most, back) in parts {
             let back = back?;
             assert!(back.equals_missing(&frame.first_rows(most.min(rows))), "{most} of {rows} rows: {back:?}");

@@ -335,7 +335,7 @@ proptest::proptest! {
 
 #[test]
 fn stray_quotation_marks_on_neighbouring_lines_swallow_no_row() {
-    for ending in ["\n", "\r\n"] {
+    for ending in ["\n", "\r\n", "\r"] {
         let sound = format!("nail,1{ending}").repeat(30);
         let text = format!("item,n{ending}{sound}\"bolt,2{ending}5\" screw,3{ending}{sound}");
         assert_says(read(text), &["quotation mark", "line 32"]);

@@ -16,6 +16,7 @@ pub(super) mod totals;
 mod typing;
 pub(super) mod workbook;
 
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -136,15 +137,17 @@ impl TableReader {
     /// Reads the table.
     pub fn read(&self) -> Result<DataFrame> {
         let timeout = self.timeout.unwrap_or(Duration::from_secs(30));
-        source::load(&self.source, timeout)
-            .and_then(|bytes| self.parse(&bytes))
-            .map_err(|error| Error::new(format!("Cannot read `{}`. {error}", source::name(&self.source))))
+        let table = match source::parquet_file(&self.source) {
+            Some(file) => parquet::read(file, self.max_rows),
+            None => source::load(&self.source, timeout).and_then(|bytes| self.parse(&bytes)),
+        };
+        table.map_err(|error| Error::new(format!("Cannot read `{}`. {error}", source::name(&self.source))))
     }
 
     /// The content decides the format, since names mislead: many an `.xls` is text with tabs.
     pub(super) fn parse(&self, bytes: &[u8]) -> Result<DataFrame> {
         let mut grid = match bytes {
-            _ if bytes.starts_with(parquet::MAGIC) => return parquet::read(bytes, self.max_rows),
+            _ if bytes.starts_with(parquet::MAGIC) => return parquet::read(Cursor::new(bytes), self.max_rows),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => workbook::read(bytes, self)?,
             _ if self.sheet.is_some() => fail!("It is not a workbook, so it has no sheets. Leave out `.sheet(…)`."),
             _ => delimited::read(&source::decode(bytes, self.encoding.as_deref())?, self)?,

@@ -1,66 +1,84 @@
-//! Parquet files, decoded by polars a piece of a column at a time.
+//! Parquet files, which polars decodes a row group of a column at a time.
+//!
+//! Its own reader would take the whole file at once and copy the row groups together afterwards, and all that fresh
+//! memory costs more than the decoding.
 
 use std::fmt::Display;
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
 
 use polars::prelude::*;
 use polars_arrow::array::{PrimitiveArray, new_empty_array};
 use polars_arrow::bitmap::OptBitmapBuilder;
-use polars_buffer::Buffer;
 use polars_parquet::read::{self, BasicDecompressor, Filter, PageReader, RowGroupMetadata};
 use rayon::prelude::*;
 
 use super::{check_size, source};
-use crate::hardware;
-use crate::{Error, Result};
+use crate::{Error, Result, hardware};
 
 pub(super) const MAGIC: &[u8; 4] = b"PAR1";
 
-/// Few enough for the allocator to hand each piece the memory of the last, since fresh memory costs more than decoding.
-const PIECE_ROWS: usize = 1 << 18;
+type Fetch<'a> = &'a (dyn Fn(Range<u64>) -> std::io::Result<Vec<u8>> + Sync);
 
-pub(super) fn read(bytes: &[u8], max_rows: Option<usize>) -> Result<DataFrame> {
-    // polars panics on some damaged files, and on column types that it was built without.
-    let read = |bytes| catch_unwind(AssertUnwindSafe(|| table(&bytes, max_rows))).ok();
-    Buffer::with_slice(bytes, read).unwrap_or_else(|| Err(unreadable("it stopped the decoder")))
+pub(super) fn read(mut file: impl Read + Seek + Send, max_rows: Option<usize>) -> Result<DataFrame> {
+    let read = || {
+        let (size, about) = (file.seek(SeekFrom::End(0))?, read::read_metadata(&mut file).map_err(unreadable)?);
+        let file = Mutex::new(file);
+        let fetch = |range: Range<u64>| {
+            let length = range.end.min(size).saturating_sub(range.start);
+            let mut bytes = hardware::with_capacity(length as usize);
+            let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::Start(range.start))?;
+            file.by_ref().take(length).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        table(&fetch, &read::infer_schema(&about).map_err(unreadable)?, &about.row_groups, max_rows)
+    };
+    // polars panics on some damaged files.
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(unreadable("it stopped the decoder")))
 }
 
 fn unreadable(cause: impl Display) -> Error {
     Error::new(format!("The Parquet file is damaged, or has a column type that fitbook cannot read: {cause}."))
 }
 
-fn table(bytes: &Buffer<u8>, max_rows: Option<usize>) -> Result<DataFrame> {
-    let about = read::read_metadata(&mut Cursor::new(&bytes[..])).map_err(unreadable)?;
-    let (schema, groups) = (read::infer_schema(&about).map_err(unreadable)?, &about.row_groups);
-    check_size(about.num_rows, schema.len())?;
+fn table(
+    fetch: Fetch<'_>,
+    schema: &ArrowSchema,
+    groups: &[RowGroupMetadata],
+    max_rows: Option<usize>,
+) -> Result<DataFrame> {
+    let rows = groups.iter().map(RowGroupMetadata::num_rows).fold(0, usize::saturating_add);
+    check_size(rows, schema.len())?;
     source::check_unpacked(groups.iter().map(|group| group.total_byte_size() as u64).sum())?;
-    let rows = about.num_rows.min(max_rows.unwrap_or(usize::MAX));
+    let rows = rows.min(max_rows.unwrap_or(usize::MAX));
+    if rows > 100_000 {
+        hardware::expect_large_columns();
+    }
     let fields: Vec<_> = schema.iter_values().collect();
     let columns = fields.into_par_iter().with_max_len(1).map(|field| {
-        column(bytes, groups, field, rows).map_err(|error| unreadable(format!("in `{}`, {error}", field.name)))
+        column(fetch, groups, field, rows).map_err(|error| unreadable(format!("in `{}`, {error}", field.name)))
     });
     Ok(DataFrame::new(rows, columns.collect::<Result<_>>()?)?)
 }
 
-fn column(bytes: &Buffer<u8>, groups: &[RowGroupMetadata], field: &ArrowField, rows: usize) -> PolarsResult<Column> {
-    let pieces = |size: usize| {
-        let mut left = rows;
-        groups.iter().flat_map(move |group| {
-            let wanted = group.num_rows().min(left);
-            left -= wanted;
-            (0..wanted).step_by(size).map(move |start| decode(bytes, group, field, start, size.min(wanted - start)))
-        })
-    };
+fn column(fetch: Fetch<'_>, groups: &[RowGroupMetadata], field: &ArrowField, rows: usize) -> PolarsResult<Column> {
+    let mut left = rows;
+    let pieces = groups.iter().filter_map(|group| {
+        let wanted = group.num_rows().min(left);
+        left -= wanted;
+        (wanted > 0).then(|| decode(fetch, group, field, wanted))
+    });
     let mut whole = Series::try_from((field, new_empty_array(field.dtype.clone())))?;
     let whole = match whole.dtype() {
-        DataType::Float64 => joined::<Float64Type>(pieces(PIECE_ROWS), rows)?,
-        dtype @ (DataType::Int64 | DataType::Datetime(..)) => {
-            joined::<Int64Type>(pieces(PIECE_ROWS), rows)?.cast(dtype)?
+        DataType::Float64 if groups.len() > 1 => joined::<Float64Type>(pieces, rows)?,
+        dtype @ (DataType::Int64 | DataType::Datetime(..)) if groups.len() > 1 => {
+            joined::<Int64Type>(pieces, rows)?.cast(dtype)?
         }
         _ => {
-            for group in pieces(usize::MAX) {
-                whole.append_owned(group?)?;
+            for piece in pieces {
+                whole.append_owned(piece?)?;
             }
             whole.rechunk()
         }
@@ -68,23 +86,17 @@ fn column(bytes: &Buffer<u8>, groups: &[RowGroupMetadata], field: &ArrowField, r
     Ok(whole.with_name(field.name.clone()).into_column())
 }
 
-fn decode(
-    bytes: &Buffer<u8>,
-    group: &RowGroupMetadata,
-    field: &ArrowField,
-    start: usize,
-    count: usize,
-) -> PolarsResult<Series> {
+fn decode(fetch: Fetch<'_>, group: &RowGroupMetadata, field: &ArrowField, rows: usize) -> PolarsResult<Series> {
     let leaves = group.columns_under_root_iter(&field.name).into_iter().flatten().map(|leaf| {
-        let stored = bytes.clone().sliced(leaf.byte_range().start as usize..leaf.byte_range().end as usize);
-        let pages = PageReader::new(Cursor::new(stored), leaf, Vec::new(), usize::MAX);
-        (BasicDecompressor::new(pages, Vec::new()), &leaf.descriptor().descriptor.primitive_type)
+        let pages = PageReader::new(Cursor::new(fetch(leaf.byte_range())?.into()), leaf, Vec::new(), usize::MAX);
+        Ok((BasicDecompressor::new(pages, Vec::new()), &leaf.descriptor().descriptor.primitive_type))
     });
-    let (pages, types) = leaves.unzip();
-    let rows = Filter::new_ranged(start, start + count);
-    Series::try_from((field, read::column_iter_to_arrays(pages, types, field.clone(), Some(rows))?.0))
+    let (pages, types) = leaves.collect::<PolarsResult<_>>()?;
+    let (arrays, _) = read::column_iter_to_arrays(pages, types, field.clone(), Some(Filter::new_limited(rows)))?;
+    Series::try_from((field, arrays))
 }
 
+/// Each piece is freed before the next is decoded, so that they all use the same memory.
 fn joined<T: PolarsNumericType>(pieces: impl Iterator<Item = PolarsResult<Series>>, rows: usize) -> PolarsResult<Series>
 where
     ChunkedArray<T>: IntoSeries,

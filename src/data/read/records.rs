@@ -21,10 +21,14 @@ pub(super) fn record_start(text: &str, record: &csv::StringRecord) -> usize {
     text.len() - text[from..].trim_start_matches(['\r', '\n']).len()
 }
 
+fn spans_lines(text: &str) -> bool {
+    memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some()
+}
+
 /// Whether a cell of several lines is not quoted as a whole in `source`. Two stray marks swallow the rows between them.
 fn has_stray_quotes(record: &csv::StringRecord, source: &str) -> bool {
     let is_quoted = |cell: &str| source.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
-    record.iter().any(|cell| cell.contains('\n') && !is_quoted(cell) && !is_quoted(cell.trim_end()))
+    record.iter().any(|cell| spans_lines(cell) && !is_quoted(cell) && !is_quoted(cell.trim_end()))
 }
 
 /// Gives `take` each record's offset and cells, until it breaks off. The error is the offset of an unclosed quote.
@@ -39,9 +43,8 @@ pub(super) fn cut(
     let mut record = csv::StringRecord::new();
     while reader.read_record(&mut record).unwrap_or(false) && record.as_slice() != &END[1..] {
         let at = record_start(rest, &record);
-        let spans_lines = record.as_slice().contains('\n');
         let source = || &rest[at..rest.len().min(reader.position().byte() as usize)];
-        if record.as_slice().ends_with(END) || (spans_lines && has_stray_quotes(&record, source())) {
+        if record.as_slice().ends_with(END) || (spans_lines(record.as_slice()) && has_stray_quotes(&record, source())) {
             return Err(done + at);
         } else if take(done + at, &record.iter().map(unquoted).collect::<Vec<_>>()).is_break() {
             break;

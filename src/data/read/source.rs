@@ -1,16 +1,14 @@
 //! From a path or a URL to bytes, and from bytes to text.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
-use polars_buffer::Buffer;
-use polars_io::mmap::ReaderBytes;
-use rayon::prelude::*;
 use ureq::tls::TlsConfig;
 
 use super::parquet;
@@ -35,9 +33,9 @@ pub(super) fn name(source: &Path) -> String {
     }
 }
 
-pub(super) fn load(source: &Path, timeout: Duration) -> Result<Buffer<u8>> {
+pub(super) fn load(source: &Path, timeout: Duration) -> Result<Vec<u8>> {
     let bytes = match as_url(source) {
-        Some(url) => download(url, timeout)?.into(),
+        Some(url) => download(url, timeout)?,
         None => read_file(source)?,
     };
     let [0x1F, 0x8B, .., a, b, c, d] = bytes[..] else { return Ok(bytes) };
@@ -45,7 +43,7 @@ pub(super) fn load(source: &Path, timeout: Duration) -> Result<Buffer<u8>> {
     let stated = u64::from(u32::from_le_bytes([a, b, c, d]));
     let stated = if stated / 1032 <= bytes.len() as u64 { stated } else { 0 };
     check_unpacked(stated).map_err(|error| Error::new(format!("{error} Or else it was cut short.")))?;
-    Ok(read_all(flate2::bufread::MultiGzDecoder::new(&bytes[..]), stated, "Unpacking")?.into())
+    read_all(flate2::bufread::MultiGzDecoder::new(&bytes[..]), stated, "Unpacking")
 }
 
 pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
@@ -55,13 +53,13 @@ pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
     Ok(())
 }
 
-fn read_file(path: &Path) -> Result<Buffer<u8>> {
+fn read_file(path: &Path) -> Result<Vec<u8>> {
     match std::fs::metadata(path) {
         Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
         Ok(about) if about.is_file() => {
             check_unpacked(about.len()).and_then(|()| read_whole(path, about.len() as usize))
         }
-        Ok(_) => Ok(read_all(std::fs::File::open(path)?, 0, "Reading")?.into()),
+        Ok(_) => read_all(File::open(path)?, 0, "Reading"),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
             let folder = path.parent().unwrap_or(&path);
@@ -77,25 +75,29 @@ fn read_file(path: &Path) -> Result<Buffer<u8>> {
     }
 }
 
-/// Most of a large file's time goes on fresh memory. So Parquet is mapped, as polars maps it, and text, which must not
-/// change once it has been checked, is copied in parallel.
-fn read_whole(path: &Path, size: usize) -> Result<Buffer<u8>> {
-    const PART: usize = 8 << 20;
-    if size < 2 * PART {
-        return Ok(std::fs::read(path)?.into());
+/// In parallel if it is large, since most of the time goes on fresh memory.
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn read_whole(path: &Path, size: usize) -> Result<Vec<u8>> {
+    #[cfg(unix)]
+    if size > 16 << 20 {
+        use rayon::prelude::*;
+        use std::os::unix::fs::FileExt;
+        const PART: usize = 8 << 20;
+        hardware::expect_large_columns();
+        let file = File::open(path)?;
+        let mut bytes = hardware::zeros(file.metadata()?.len().min(MOST_BYTES) as usize);
+        let parts = bytes.par_chunks_mut(PART).enumerate();
+        parts.try_for_each(|(index, part)| file.read_exact_at(part, (index * PART) as u64))?;
+        return Ok(bytes);
     }
-    hardware::expect_large_columns();
-    if let Ok(ReaderBytes::Owned(mapped)) = polars_io::utils::get_reader_bytes(&mut std::fs::File::open(path)?)
-        && mapped.starts_with(parquet::MAGIC)
-    {
-        return Ok(mapped);
-    }
-    let mut bytes = hardware::zeros(size);
-    bytes.par_chunks_mut(PART).enumerate().try_for_each(|(index, part)| {
-        let mut file = std::fs::File::open(path)?;
-        file.seek(SeekFrom::Start((index * PART) as u64)).and_then(|_| file.read_exact(part))
-    })?;
-    Ok(bytes.into())
+    Ok(std::fs::read(path)?)
+}
+
+/// The file at `source`, if it is Parquet, which is read a part at a time.
+pub(super) fn parquet_file(source: &Path) -> Option<File> {
+    let mut start = [0; 4];
+    let mut file = source.is_file().then(|| File::open(source))?.ok()?;
+    (file.read_exact(&mut start).is_ok() && start == *parquet::MAGIC).then_some(file)
 }
 
 fn download(url: ureq::http::Uri, timeout: Duration) -> Result<Vec<u8>> {

@@ -21,7 +21,7 @@ pub(super) struct Path<'a> {
     triangle: &'a Triangle,
     /// The number of each update that is kept, and θ after it.
     kept: Vec<(usize, Vec<f64>)>,
-    /// That of a whole row, which bounds the loss by Cauchy and Schwarz.
+    /// The mean squared length of a row, which by Cauchy and Schwarz gives a cheap bound on the loss.
     mean_square: f64,
     pub(super) updates: usize,
     /// A power of two: every update that is a multiple of it is kept.

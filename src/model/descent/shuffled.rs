@@ -6,8 +6,9 @@ use crate::data::Random;
 use crate::formula::{Basis, Block, Sample};
 use crate::notice::checkpoint;
 
-/// Up to this many values (2 GB) are copied once, row by row. Picking rows out of columns takes six times as long.
-const MOST_COPIED: usize = 1 << 28;
+/// Picking rows out of columns takes six times as long as from a copy that runs row by row. So one is made if it holds
+/// no more values than the first of these (128 MB), or up to the second (2 GB) if the inputs are half its size anyway.
+const MOST_COPIED: (usize, usize) = (1 << 24, 1 << 28);
 /// About this many values are gathered at a time, which the cache can hold.
 const RUN: usize = 1 << 17;
 
@@ -28,7 +29,8 @@ fn by_row(sample: &Sample, basis: &Basis) -> Vec<f64> {
 
 impl<'a> Shuffled<'a> {
     pub(super) fn new(sample: &'a Sample, basis: &'a Basis, seed: u64) -> Self {
-        let copy = (sample.len() * (sample.design.width() + 1) <= MOST_COPIED).then(|| by_row(sample, basis));
+        let room = (2 * sample.len() * (sample.design.inputs().count() + 1)).clamp(MOST_COPIED.0, MOST_COPIED.1);
+        let copy = (sample.len() * (sample.design.width() + 1) <= room).then(|| by_row(sample, basis));
         Self { sample, basis, copy, order: (0..sample.len()).collect(), random: Random::new(seed) }
     }
 

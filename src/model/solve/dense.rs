@@ -160,5 +160,9 @@ pub(in crate::model) fn small_least_squares(matrix: View<'_>, target: &[f64]) ->
             return fit.params().to_vec();
         }
     }
+    let is_upper = |column: usize| matrix.col(column).iter().skip(column + 1).all(|&value| value == 0.0);
+    if matrix.nrows() == matrix.ncols() && (0..matrix.ncols()).all(is_upper) {
+        return column(solve_upper(matrix, as_column(target)).as_ref(), 0);
+    }
     column(by_faer(|| matrix.qr().solve_lstsq(as_column(target))).as_ref(), 0)
 }

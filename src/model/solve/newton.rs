@@ -48,7 +48,7 @@ pub(in crate::model) struct Evaluation {
     gradient: Mat<f64>,
     /// Its lower triangle. Empty unless it was asked for.
     pub(in crate::model) hessian: Mat<f64>,
-    /// That of the Hessian with the penalty, once a step has needed it.
+    /// The Cholesky factor of the Hessian with the penalty, once a step has needed it.
     factor: OnceCell<Option<Mat<f64>>>,
 }
 

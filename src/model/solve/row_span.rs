@@ -23,8 +23,9 @@ impl RowSpan {
         let mut directions = sample.matrix(basis);
         directions.truncate(rows, units.len());
         // Centred rows sum to zero, and the ones keep them independent. Beside a free intercept they change no answer.
-        let first_row = dense::in_units(directions.as_ref().submatrix(0, 1, 1, units.len() - 1), &units[1..]);
-        units[0] = Some(1.0 / first_row.norm_l2()).filter(|unit| unit.is_normal()).unwrap_or(1.0);
+        // They take a middling unit, since a column of huge numbers must not make them all but free too.
+        let mut others = units[1..].to_vec();
+        units[0] = *others.select_nth_unstable_by((units.len() - 1) / 2, f64::total_cmp).1;
         let (r, upper) = match dense::sound_cholesky(dense::gram_of_rows(directions.as_ref(), &units).as_ref()) {
             Some(r) => (r.clone(), r),
             None => {

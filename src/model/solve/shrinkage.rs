@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::dense::{self, View};
 use super::triangle::Triangle;
-use super::working_set::WorkingSet;
+use super::working_set::{INTAKE, WorkingSet};
 use crate::formula::Basis;
 use crate::model::penalty::Penalty;
 
@@ -115,7 +115,7 @@ fn lasso_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]
     let mut order: Vec<_> = (0..strengths.len()).collect();
     order.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
     // A long path over many terms is walked in stretches, in parallel.
-    let stretch = if units.len() > 100 { order.len().div_ceil(4).max(25) } else { order.len().max(1) };
+    let stretch = if units.len() > INTAKE { order.len().div_ceil(4).max(25) } else { order.len().max(1) };
     let mut answers: Vec<_> = order.par_chunks(stretch).flat_map_iter(walk).collect();
     answers.sort_by_key(|answer| answer.0);
     answers.into_iter().map(|answer| answer.1).collect()

@@ -6,7 +6,7 @@ use super::dense::{self, View};
 use super::lasso;
 
 /// No more terms than this all enter at once. Otherwise this many may, or half as many as are in already.
-const INTAKE: usize = 100;
+pub(super) const INTAKE: usize = 100;
 
 pub(super) struct WorkingSet<'a> {
     inputs: View<'a>,

@@ -39,6 +39,9 @@ pub(super) fn cut(
 ) -> Result<(), usize> {
     let ControlFlow::Continue(done) = cut_plain(text, separator, &mut take) else { return Ok(()) };
     let rest = &text[done..];
+    if rest.is_empty() {
+        return Ok(());
+    }
     let mut reader = reader(rest.as_bytes().chain(END.as_bytes()), separator);
     let mut record = csv::StringRecord::new();
     while reader.read_record(&mut record).unwrap_or(false) && record.as_slice() != &END[1..] {
@@ -70,7 +73,9 @@ fn cut_plain(
     take: &mut impl FnMut(usize, &[&str]) -> ControlFlow<()>,
 ) -> ControlFlow<(), usize> {
     let (mut cells, mut line_start, mut cell_start, mut quotes, mut has_doubled) = (Vec::new(), 0, 0, 0, false);
-    for (index, block) in text.as_bytes().as_chunks::<64>().0.iter().enumerate() {
+    let (blocks, rest) = text.as_bytes().as_chunks::<64>();
+    let last = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(u8::MAX));
+    for (index, block) in blocks.iter().chain([&last]).enumerate() {
         let mut marks = marks(block, separator);
         while marks != 0 {
             let place = marks.trailing_zeros() as usize;

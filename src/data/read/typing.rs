@@ -5,7 +5,8 @@ use polars_arrow::bitmap::Bitmap;
 use rayon::prelude::*;
 
 use super::cell::{
-    PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, read_cell, whole_number,
+    PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
+    whole_number,
 };
 use super::grid::{Cells, Declared, Grid};
 use super::{TableReader, date, guard, number};
@@ -203,6 +204,8 @@ impl TextColumn<'_> {
         let plain = |series| Reading::Settled(series, None);
         if declared == Some(Declared::Text) {
             return plain(self.text(true));
+        } else if self.cells().take(10).any(|cell| !is_declared_missing(cell, self.options) && !looks_typed(cell)) {
+            return self.text_with_numbers();
         }
         let marks = [Convention::Decimal('.'), Convention::Decimal(',')];
         let orders = [Convention::DayFirst(true), Convention::DayFirst(false)];

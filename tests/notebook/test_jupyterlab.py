@@ -110,6 +110,17 @@ def choose(page, menu, item):
     page.locator(".lm-Menu-itemLabel").get_by_text(item, exact=True).click()
 
 
+def run_all(page):
+    """Asks until the page takes it up, which it shows before the kernel answers. One that is still loading may not."""
+
+    def is_taken_up():
+        choose(page, "Run", "Run All Cells")
+        page.wait_for_timeout(500)
+        return any(re.search(r"[*\d]", prompt) for prompt in page.locator(".jp-InputPrompt").all_text_contents())
+
+    eventually(is_taken_up, patience=60)
+
+
 def test_it_listens_on_loopback_only_and_wants_its_token(lab):
     sockets = psutil.Process(lab.pid).net_connections()
     assert {own.laddr.ip for own in sockets if own.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
@@ -139,7 +150,7 @@ def test_run_all_shows_every_figure_of_the_happiness_lecture(browser, lab):
     with opened(browser, lab, "1-happiness.ipynb") as page:
         choose(page, "Edit", "Clear Outputs of All Cells")
         expect(page.locator(".fitbook-figure")).to_have_count(0)
-        choose(page, "Run", "Run All Cells")
+        run_all(page)
         expect(page.locator(".jp-CodeCell .jp-InputPrompt").last).to_have_text(f"[{len(cells)}]:", timeout=300_000)
         pictures = page.locator(".fitbook-figure > :is(svg, img)")
         expect(pictures).to_have_count(len(figures))
@@ -178,7 +189,8 @@ def page(request, browser):
     server = request.getfixturevalue(request.param[0])
     write(server.folder / "figures.ipynb", *map(code, FIGURES.values()))
     with opened(browser, server, "figures.ipynb", request.param[1]) as page:
-        choose(page, "Run", "Run All Cells")
+        run_all(page)
+        expect(page.locator(".jp-InputPrompt")).to_have_text([f"[{count + 1}]:" for count in range(len(FIGURES))])
         expect(page.locator(".jp-OutputArea table")).to_have_count(1)
         yield page
 

@@ -99,9 +99,10 @@ def in_cells(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, flo
     with fitbook_kernel(work, empty_cache(work)) as kernel:
         kernel.ok(data.rust)
         results = []
-        for case in cases:
+        for number, case in enumerate(cases):
             before = peak_megabytes(kernel, reset=True)
-            ran = kernel.ok(f"std::hint::black_box({case.rust});")
+            # The number keeps a case that repeats an earlier one's code out of the cache.
+            ran = kernel.ok(f"let _ = {number}; std::hint::black_box({case.rust});")
             results.append((ran.seconds, peak_megabytes(kernel, reset=False) - before))
         return results
 

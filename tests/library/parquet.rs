@@ -54,3 +54,12 @@ fn a_file_that_was_cut_short_or_lost_its_middle_is_refused() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_file_past_the_size_limit_is_refused() -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    std::io::Write::write_all(&mut file, b"PAR1")?;
+    file.as_file().set_len(3 << 30)?;
+    crate::assert_says(read_table(file.path()), &["limit of 2 GiB"]);
+    Ok(())
+}

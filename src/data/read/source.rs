@@ -56,9 +56,7 @@ pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
 fn read_file(path: &Path) -> Result<Vec<u8>> {
     match std::fs::metadata(path) {
         Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
-        Ok(about) if about.is_file() => {
-            check_unpacked(about.len()).and_then(|()| read_whole(path, about.len() as usize))
-        }
+        Ok(about) if about.is_file() => read_whole(path),
         Ok(_) => read_all(File::open(path)?, 0, "Reading"),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;
@@ -76,21 +74,24 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// In parallel if it is large, since most of the time goes on fresh memory.
-#[cfg_attr(not(unix), expect(unused_variables))]
-fn read_whole(path: &Path, size: usize) -> Result<Vec<u8>> {
+fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    check_unpacked(size)?;
     #[cfg(unix)]
     if size > 16 << 20 {
         use rayon::prelude::*;
         use std::os::unix::fs::FileExt;
         const PART: usize = 8 << 20;
         hardware::expect_large_columns();
-        let file = File::open(path)?;
-        let mut bytes = hardware::zeros(file.metadata()?.len().min(MOST_BYTES) as usize);
+        let mut bytes = hardware::zeros(size as usize);
         let parts = bytes.par_chunks_mut(PART).enumerate();
         parts.try_for_each(|(index, part)| file.read_exact_at(part, (index * PART) as u64))?;
         return Ok(bytes);
     }
-    Ok(std::fs::read(path)?)
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The file at `source`, if it is Parquet, which is read a part at a time.

@@ -26,6 +26,11 @@ fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
     values
 }
 
+/// The fewest columns of `rows` rows that are worth handing to another thread.
+pub(crate) fn columns_per_task(rows: usize) -> usize {
+    50_000 / rows.max(1) + 1
+}
+
 /// Has freed columns serve for the next ones. glibc keeps up to twice the largest block under 32 MiB that it has seen
 /// freed, and gives the rest back (mallopt(3), on the dynamic mmap threshold). This block is never touched.
 pub(crate) fn expect_large_columns() {

@@ -19,7 +19,7 @@ pub(crate) fn matrix(frame: &DataFrame) -> Result<(Vec<String>, Vec<Vec<f64>>)> 
     if numeric.is_empty() {
         fail!("The table has no numeric columns to correlate. `df.info()` lists its columns' types.");
     }
-    let per_task = 20_000 / frame.height().max(1) + 1;
+    let per_task = hardware::columns_per_task(frame.height());
     let columns: Vec<_> = numeric.par_iter().with_min_len(per_task).map(numbers_of).collect();
     let moments: Vec<_> = columns.par_iter().with_min_len(per_task).map(|values| mean_and_spread(values)).collect();
     let whole: Vec<_> = (0..columns.len()).filter(|&index| moments[index].0.is_finite()).collect();

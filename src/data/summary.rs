@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::column::{self, from_counts, from_numbers, from_text};
 use super::levels::Levels;
-use crate::Result;
 use crate::error::fail;
+use crate::{Result, hardware};
 
 const MOST_CROSS_TABLE_CELLS: usize = 10_000_000;
 
@@ -22,7 +22,7 @@ pub struct Info {
 }
 
 fn present_counts(frame: &DataFrame) -> Vec<usize> {
-    let columns = frame.columns().par_iter().with_min_len(100_000 / frame.height().max(1) + 1);
+    let columns = frame.columns().par_iter().with_min_len(hardware::columns_per_task(frame.height()));
     columns.map(|values| column::present(values.as_materialized_series()).num_trues()).collect()
 }
 

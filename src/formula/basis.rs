@@ -10,6 +10,7 @@ use super::design::{Atom, Design};
 use super::span::Span;
 use super::{Sample, Target};
 use crate::data::summary::sum_by;
+use crate::hardware;
 
 /// Working column j is `(Π (atom − shift)^power − centre) × scale`. The target has the last centre and scale.
 #[derive(Clone, Debug)]
@@ -57,7 +58,7 @@ impl Basis {
             pilot.fill_column(&basis, column, values);
             round_centre_and_scale(values, design.intercept)
         };
-        let columns = (1..scaled).into_par_iter().with_min_len(pilot.columns_per_task());
+        let columns = (1..scaled).into_par_iter().with_min_len(hardware::columns_per_task(pilot.len()));
         let measured: Vec<_> = columns.map_init(|| vec![0.0; pilot.len()], measure).collect();
         for (column, pair) in (1..).zip(measured) {
             (basis.centres[column], basis.scales[column]) = pair;

@@ -17,7 +17,7 @@ use crate::data::summary::sum_by;
 use crate::error::{fail, listed};
 use crate::notice::Warning;
 use crate::number::counted;
-use crate::{Error, Result};
+use crate::{Error, Result, hardware};
 
 const MOST_CLASSES: usize = 50;
 
@@ -77,7 +77,7 @@ impl Completeness {
         // Zero times NaN or infinity is NaN, so one quick sum clears a column.
         let is_clean = |name: &&str| Ok(sum_by(&column::numbers(frame, name)?, |value| value * 0.0) == 0.0);
         let clean: Vec<Result<bool>> =
-            numbers.par_iter().with_min_len(100_000 / frame.height() + 1).map(is_clean).collect();
+            numbers.par_iter().with_min_len(hardware::columns_per_task(frame.height())).map(is_clean).collect();
         for (name, clean) in numbers.iter().zip(clean) {
             if !clean? {
                 let values = column::numbers(frame, name)?;

@@ -121,6 +121,12 @@ impl Sample {
         self.columns.weights.as_ref().map(|weights| self.span(0, self.len()).of(weights))
     }
 
+    /// What each row is multiplied by to turn weighted least squares into the plain kind.
+    pub(crate) fn root_weights(&self) -> Vec<f64> {
+        self.weights()
+            .map_or_else(|| vec![1.0; self.len()], |weights| weights.iter().map(|weight| weight.sqrt()).collect())
+    }
+
     pub(crate) fn total_weight(&self) -> f64 {
         self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
     }
@@ -218,11 +224,6 @@ impl Sample {
         self.fill(basis, self.span(0, self.len()), index, column);
     }
 
-    /// The fewest columns that are worth handing to another thread.
-    pub(super) fn columns_per_task(&self) -> usize {
-        50_000 / self.len().max(1) + 1
-    }
-
     /// All the working columns, and last the target.
     pub(crate) fn matrix(&self, basis: &Basis) -> Mat<f64> {
         let mut matrix = Mat::zeros(self.len(), self.design.width() + 1);
@@ -233,11 +234,13 @@ impl Sample {
     /// As many of those as `matrix` holds, each put through `change` while it is in the cache.
     pub(crate) fn write_columns(&self, basis: &Basis, matrix: MatMut<'_, f64>, change: &(dyn Fn(&mut [f64]) + Sync)) {
         let columns: Vec<_> = matrix.col_iter_mut().collect();
-        columns.into_par_iter().enumerate().with_min_len(self.columns_per_task()).for_each(|(index, column)| {
-            let column = column.try_as_col_major_mut().expect("matrices are stored by column").as_slice_mut();
-            self.fill_column(basis, index, column);
-            change(column);
-        });
+        columns.into_par_iter().enumerate().with_min_len(hardware::columns_per_task(self.len())).for_each(
+            |(index, column)| {
+                let column = column.try_as_col_major_mut().expect("matrices are stored by column").as_slice_mut();
+                self.fill_column(basis, index, column);
+                change(column);
+            },
+        );
     }
 
     /// Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.

@@ -153,16 +153,20 @@ pub(in crate::model) fn to_ndarray(matrix: View<'_>) -> Array2<f64> {
 
 /// The least-squares solution of a problem that has been compressed to few rows and independent columns.
 pub(in crate::model) fn small_least_squares(matrix: View<'_>, target: &[f64]) -> Vec<f64> {
+    by_linfa(matrix, target)
+        .unwrap_or_else(|| column(by_faer(|| matrix.qr().solve_lstsq(as_column(target))).as_ref(), 0))
+}
+
+/// The same where the matrix is square and upper triangular already.
+pub(in crate::model) fn triangular_least_squares(upper: View<'_>, target: &[f64]) -> Vec<f64> {
+    by_linfa(upper, target).unwrap_or_else(|| column(solve_upper(upper, as_column(target)).as_ref(), 0))
+}
+
+fn by_linfa(matrix: View<'_>, target: &[f64]) -> Option<Vec<f64>> {
     // linfa's QR is not blocked, and falls far behind past this size.
-    if (1..=64).contains(&matrix.ncols()) {
-        let data = linfa::Dataset::new(to_ndarray(matrix), Array1::from(target.to_vec()));
-        if let Ok(fit) = linfa_linear::LinearRegression::new().with_intercept(false).fit(&data) {
-            return fit.params().to_vec();
-        }
+    if !(1..=64).contains(&matrix.ncols()) {
+        return None;
     }
-    let is_upper = |column: usize| matrix.col(column).iter().skip(column + 1).all(|&value| value == 0.0);
-    if matrix.nrows() == matrix.ncols() && (0..matrix.ncols()).all(is_upper) {
-        return column(solve_upper(matrix, as_column(target)).as_ref(), 0);
-    }
-    column(by_faer(|| matrix.qr().solve_lstsq(as_column(target))).as_ref(), 0)
+    let data = linfa::Dataset::new(to_ndarray(matrix), Array1::from(target.to_vec()));
+    Some(linfa_linear::LinearRegression::new().with_intercept(false).fit(&data).ok()?.params().to_vec())
 }

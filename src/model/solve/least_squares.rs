@@ -22,7 +22,7 @@ pub(in crate::model) fn solve(sample: &Sample, basis: &Basis, triangle: &Triangl
     if problem.columns.is_empty() {
         return solution;
     }
-    let first = dense::small_least_squares(problem.r.as_ref(), &problem.target);
+    let first = dense::triangular_least_squares(problem.r.as_ref(), &problem.target);
     add(&mut solution.theta, &first);
     let mut last_size = dense::dot(&first, &first);
     let small_enough = last_size * 1e-36;

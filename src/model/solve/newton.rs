@@ -69,7 +69,7 @@ pub(in crate::model) fn softmax(scores: &mut [f64]) -> f64 {
     }
     let share = if highest.is_nan() { f64::NAN } else { 1.0 / (1.0 + others) };
     scores.iter_mut().for_each(|score| *score *= share);
-    // `ln` is three times as quick, and as exact unless one class has nearly all the probability.
+    // `ln` is quicker, and as exact unless one class has nearly all the probability.
     highest + if others > 0.01 { (1.0 + others).ln() } else { others.ln_1p() }
 }
 
@@ -85,11 +85,11 @@ impl Problem {
     /// The same ridge problem with an intercept, in the parameters of a [`RowSpan`].
     pub(in crate::model) fn within_rows(self, sample: &Sample, basis: &Basis) -> Self {
         let span = RowSpan::of(sample, basis, &self.units);
-        let (weights, total) = (sample.weights(), sample.total_weight());
-        let shares = (0..sample.len()).map(|row| weights.as_ref().map_or(1.0, |weights| weights[row]) / total);
-        let roots: Vec<_> = shares.map(f64::sqrt).collect();
+        let (roots, scale) = (sample.root_weights(), 1.0 / sample.total_weight().sqrt());
         Self {
-            metric: Mat::from_fn(roots.len(), roots.len() + 1, |row, place| span.inputs[(row, place)] * roots[row]),
+            metric: Mat::from_fn(roots.len(), roots.len() + 1, |row, place| {
+                span.inputs[(row, place)] * roots[row] * scale
+            }),
             units: (0..=roots.len()).map(|place| f64::from(place > 0)).collect(),
             row_span: Some(Arc::new(span)),
             ..self

@@ -196,10 +196,7 @@ fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
 
 /// The first step of a QR factorisation, which gathers into the first row all that lies along the ones.
 fn by_reflection(sample: &Sample, basis: &Basis) -> Mat<f64> {
-    let roots: Vec<_> = match sample.weights() {
-        Some(weights) => weights.iter().map(|weight| weight.sqrt()).collect(),
-        None => vec![1.0; sample.len()],
-    };
+    let roots = sample.root_weights();
     let mut mirror = roots.clone();
     mirror[0] += dense::dot(&roots, &roots).sqrt();
     let half_square = dense::dot(&mirror, &mirror) / 2.0;

@@ -31,6 +31,12 @@ pub(crate) fn columns_per_task(rows: usize) -> usize {
     50_000 / rows.max(1) + 1
 }
 
+/// The rows in a block of `columns` columns: about `least` or more, but otherwise few enough for the cache. It is an odd
+/// multiple of 8, so that the columns do not compete for the cache's sets.
+pub(crate) fn block_rows(columns: usize, least: usize) -> usize {
+    ((48_000 / columns).min(4000).max(least) & !15) + 8
+}
+
 /// Has freed columns serve for the next ones. glibc keeps up to twice the largest block under 32 MiB that it has seen
 /// freed, and gives the rest back (mallopt(3), on the dynamic mmap threshold). This block is never touched.
 pub(crate) fn expect_large_columns() {
@@ -53,6 +59,13 @@ pub(crate) fn map_run(values: &[f64], out: &mut [f64], change: impl Fn(f64) -> f
         map(&{ *line }, out);
     }
     map(rest, out_rest);
+}
+
+/// Runs `work` with the widest vectors that the processor has. Rust never fuses or reorders arithmetic, so the result
+/// is the same with any. `work` must be marked `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn with_wide_vectors<T>(work: impl FnOnce() -> T) -> T {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _ => work())
 }
 
 /// faer's product kernels leave the upper halves of the vector registers in use. Until they are cleared, ordinary

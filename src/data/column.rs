@@ -11,6 +11,9 @@ use crate::error::{fail, listed, shortened, suggestion};
 use crate::number::counted;
 use crate::{Error, Result};
 
+/// Whether text is mostly numbers is judged by this many of its first values.
+pub(crate) const SAMPLED_CELLS: usize = 1000;
+
 pub(crate) fn names(frame: &DataFrame) -> impl Iterator<Item = &str> {
     frame.columns().iter().map(|column| column.name().as_str())
 }
@@ -133,7 +136,7 @@ pub(crate) fn mostly_numbers(series: &Series) -> Option<Error> {
         // One word such as `<5` may fill most of the rows.
         (fitting.len() > other.len() || kinds(&fitting) > 2 * kinds(&other) + 2).then_some(fits)
     };
-    let numbers = is_mostly(|cell| parse_loosely(cell).is_some(), 1000);
+    let numbers = is_mostly(|cell| parse_loosely(cell).is_some(), SAMPLED_CELLS);
     let fits = numbers.or_else(|| is_mostly(date::is_date, 100))?;
     let mut odd = cells().filter(|(_, cell)| !fits(cell));
     let shown: Vec<_> =
@@ -157,6 +160,11 @@ pub(crate) fn mostly_numbers(series: &Series) -> Option<Error> {
 /// Text that is mostly numbers is not one, so that using it names the odd cells.
 pub(crate) fn is_category(series: &Series) -> bool {
     series.dtype().is_bool() || (is_text(series) && mostly_numbers(series).is_none())
+}
+
+/// `false` only if every value is finite. A sum tells that quicker than a test of each.
+pub(crate) fn may_hold_nan(series: &Series) -> bool {
+    series.dtype().is_float() && !series.sum::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// True where the column has a value. NaN is not one.

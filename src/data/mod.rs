@@ -3,6 +3,7 @@
 pub(crate) mod column;
 pub(crate) mod correlation;
 pub mod datasets;
+mod distinct;
 mod expression;
 pub(crate) mod levels;
 mod random;

@@ -31,7 +31,7 @@ pub(super) fn split(frame: &DataFrame, by: Option<&str>, share: f64, seed: u64) 
         );
     }
     let groups = match by {
-        Some(by) => Levels::named(frame, by)?.with_missing_level().groups(),
+        Some(by) => Levels::counting_missing(frame, by)?.groups(),
         None => vec![(0..rows).collect()],
     };
     let mut random = Random::new(seed);

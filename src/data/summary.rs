@@ -6,6 +6,7 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::column::{self, from_counts, from_numbers, from_text};
+use super::distinct;
 use super::levels::Levels;
 use crate::error::fail;
 use crate::{Result, hardware};
@@ -100,7 +101,7 @@ fn described(labels: Column, rows: &[(usize, [f64; 7])]) -> DataFrame {
     column::frame(columns)
 }
 
-pub(super) fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
+fn numbers_of<'a>(series: &&'a Series) -> Cow<'a, [f64]> {
     column::series_numbers(series).expect("only numeric columns are passed")
 }
 
@@ -113,10 +114,13 @@ pub(super) fn describe(frame: &DataFrame) -> DataFrame {
 
 /// The levels of a column, missing values included, and a column that holds one of each.
 fn grouped(frame: &DataFrame, by: &str) -> Result<(Levels, Column)> {
-    let series = column::find(frame, by)?;
-    let levels = Levels::of(series)?.with_missing_level();
-    let rows: Vec<_> = levels.first_rows.iter().map(|&row| row as IdxSize).collect();
-    Ok((levels, series.take_slice(&rows)?.into_column()))
+    let levels = Levels::counting_missing(frame, by)?;
+    let labels = cells_at(column::find(frame, by)?, levels.first_rows.iter().copied())?;
+    Ok((levels, labels))
+}
+
+fn cells_at(series: &Series, rows: impl Iterator<Item = usize>) -> Result<Column> {
+    Ok(series.take_slice(&rows.map(|row| row as IdxSize).collect::<Vec<_>>())?.into_column())
 }
 
 pub(super) fn group_summary(frame: &DataFrame, by: &str, name: &str) -> Result<DataFrame> {
@@ -128,13 +132,14 @@ pub(super) fn group_summary(frame: &DataFrame, by: &str, name: &str) -> Result<D
 }
 
 pub(super) fn value_counts(frame: &DataFrame, name: &str) -> Result<DataFrame> {
-    let (levels, labels) = grouped(frame, name)?;
-    let mut counts = vec![0; levels.names.len()];
-    levels.codes.iter().for_each(|&code| counts[code as usize] += 1);
-    let shares = from_numbers("share", counts.iter().map(|&count| count as f64 / frame.height() as f64));
-    let mut order: Vec<_> = (0..counts.len()).collect();
-    order.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
-    column::take_rows(&column::frame(vec![labels, from_counts("count", counts), shares]), &order)
+    let series = column::find(frame, name)?;
+    let mut counts = distinct::counts(series)?;
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    Ok(column::frame(vec![
+        cells_at(series, counts.iter().map(|&(row, _)| row))?,
+        from_counts("count", counts.iter().map(|&(_, count)| count)),
+        from_numbers("share", counts.iter().map(|&(_, count)| count as f64 / frame.height() as f64)),
+    ]))
 }
 
 pub(super) fn cross_table(frame: &DataFrame, rows: &str, columns: &str) -> Result<DataFrame> {

@@ -66,6 +66,12 @@ impl Basis {
         basis
     }
 
+    /// The basis of [`Sample::with_columns`].
+    pub(crate) fn with_columns(&self, columns: &[usize]) -> Self {
+        let chosen = |all: &[f64]| columns.iter().map(|&column| all[column]).chain(all.last().copied()).collect();
+        Self { shifts: self.shifts.clone(), centres: chosen(&self.centres), scales: chosen(&self.scales) }
+    }
+
     pub(crate) fn mixes_terms(&self) -> bool {
         self.shifts.iter().any(|&shift| shift != 0.0)
     }

@@ -43,7 +43,7 @@ pub(super) struct Product {
     pub(super) powers: Vec<(usize, u32)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Design {
     pub(crate) text: String,
     pub(crate) response: Expression,

@@ -136,6 +136,12 @@ impl Sample {
         Self { rows: Some(places.map(|place| self.row(place) as IdxSize).collect()), ..self.clone() }
     }
 
+    /// The same rows through some of the design's `columns`, of which the intercept's is the first.
+    pub(crate) fn with_columns(&self, columns: &[usize]) -> Self {
+        let columns = columns.iter().map(|&column| self.design.columns[column].clone()).collect();
+        Self { design: Arc::new(Design { columns, ..Design::clone(&self.design) }), ..self.clone() }
+    }
+
     /// At most `most` rows, spread over the whole sample.
     pub(crate) fn thinned(&self, most: usize) -> Self {
         if self.len() <= most {
@@ -243,10 +249,29 @@ impl Sample {
         );
     }
 
-    /// Small enough for the cache, and an odd multiple of 8, so that columns do not compete for its sets.
+    /// For each working column, the sums of what `term` makes of each run of its rows.
+    pub(crate) fn column_sums<const N: usize>(
+        &self,
+        basis: &Basis,
+        term: impl Fn(Range<usize>, &[f64]) -> [f64; N] + Sync,
+    ) -> Vec<[f64; N]> {
+        const RUN: usize = 1024;
+        let of_column = |index: usize| {
+            checkpoint();
+            let mut buffer = [0.0; RUN];
+            (0..self.len()).step_by(RUN).fold([0.0; N], |sums, first| {
+                let values = &mut buffer[..RUN.min(self.len() - first)];
+                self.fill(basis, self.span(first, values.len()), index, values);
+                let more = term(first..first + values.len(), values);
+                std::array::from_fn(|place| sums[place] + more[place])
+            })
+        };
+        (0..self.design.width()).into_par_iter().map(of_column).collect()
+    }
+
     fn block_rows(&self) -> usize {
         let columns = self.design.width() + 1;
-        ((48_000 / columns).clamp(1, 4000).max(2 * columns) & !15) + 8
+        hardware::block_rows(columns, 2 * columns)
     }
 
     /// Each has several blocks, since its state may be a square as wide as the design.

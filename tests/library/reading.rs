@@ -258,7 +258,9 @@ const LONG_COLUMNS: [[&str; 3]; 8] = [
     ["yes", "\"no\"", "a much longer answer"],
     ["1.234", "12.500", "3"],
 ];
-const ODD_CELLS: [&str; 16] = [
+const ODD_CELLS: [&str; 18] = [
+    "'=1+1",
+    "Total",
     "",
     "NA",
     "-",
@@ -282,7 +284,7 @@ proptest::proptest! {
 
     #[test]
     fn a_long_file_reads_as_it_does_in_one_piece(
-        odd in proptest::collection::vec((0..12_000_usize, 0..8_usize, 0..16_usize), 0..5),
+        odd in proptest::collection::vec((0..12_000_usize, 0..8_usize, 0..18_usize), 0..5),
         ending in 0..2_usize,
         extra in 0..5_usize,
     ) {
@@ -301,7 +303,7 @@ proptest::proptest! {
     }
 
     #[test]
-    fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{4,26}", 200)) {
+    fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{1,26}", 2000)) {
         let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
         let text = format!("x;y\n{};1\n", cells.join(";1\n"));
         proptest::prop_assert_eq!(&read(&text)?.values("x")?, &exact);
@@ -309,7 +311,7 @@ proptest::proptest! {
     }
 
     #[test]
-    fn quotation_marks_are_read_alike_after_a_cell_of_two_lines(cells in proptest::collection::vec("x|\"[a ,]{0,4}\"|\"([a ,]|\"\"){1,6}\"", 80), odd in "[a \",]{1,5}") {
+    fn quotation_marks_are_read_alike_after_a_stray_one(cells in proptest::collection::vec("x|\"[a ,]{0,4}\"|\"([a ,\n]|\"\"){1,6}\"", 80), odd in "[a \",]{1,5}") {
         // From such a cell on, the csv crate does the cutting.
         let rows: String = cells.chunks(2).map(|row| format!("k,{}\n", row.join(","))).collect();
         for last in ["x", &odd] {
@@ -317,7 +319,7 @@ proptest::proptest! {
                 let text = format!("a,b,c\nk,x,{first}\n{rows}k,x,{last}\n{rows}");
                 read_with(text, |reader| reader.separator(',').skip_rows(0).header(true)).ok().map(|table| table.slice(1, 999))
             };
-            let (plain, hard) = (table("one"), table("\"two\nlines\""));
+            let (plain, hard) = (table("one"), table("5\" nail"));
             proptest::prop_assert!(plain == hard && (plain.is_some() || last != "x"), "{plain:?} {hard:?}");
         }
     }
@@ -346,6 +348,54 @@ fn stray_quotation_marks_on_neighbouring_lines_swallow_no_row() {
 fn a_long_number_may_have_thousands_separators() -> Result<()> {
     let table = read("x;y\n1.234.567.890,125;1\n0,333333333333333314829616256247391;2\n1234567890123;3\n")?;
     assert_eq!(table.values("x")?, [1_234_567_890.125, 1.0 / 3.0, 1_234_567_890_123.0]);
+    Ok(())
+}
+
+#[test]
+fn a_number_halfway_between_two_floats_rounds_to_the_even_one() -> Result<()> {
+    let cells = [
+        "4503599627370496.5",
+        "4503599627370497.5",
+        "4503599627370496.501",
+        "9007199254740993",
+        "999999999999999999.9",
+        "0.000000000000000001",
+        "0.000000000000000000",
+        "-0.0",
+        "5.",
+        ".5",
+        "1234567.8e3",
+    ];
+    let read = read(format!("x;y\n{};1\n", cells.join(";1\n")))?.values("x")?;
+    assert!(read.iter().map(|number| number.to_bits()).eq(cells.map(|cell| cell.parse::<f64>().unwrap().to_bits())));
+    Ok(())
+}
+
+#[test]
+fn a_long_file_is_the_same_however_it_is_saved() -> Result<()> {
+    let note = |row: usize| ["\"two\nlines\"", "NA", "a longer note on the café", "\"say \"\"hi\"\"\""][row % 4];
+    let text = format!("n,note\n{}", (0..90_000).map(|row| format!("{row},{}\n", note(row))).collect::<String>());
+    let whole = read_with(&text, |reader| reader.max_rows(1 << 30))?;
+    assert_eq!(whole.missing_counts().values("missing")?, [0.0, 22_500.0]);
+    let (start, end) = text.as_bytes().split_at(700_001);
+    for bytes in [
+        text.clone().into_bytes(),
+        format!("\u{feff}Survey\n\n{}\x1a", text.trim_end()).into_bytes(),
+        [gzip(start), gzip(end)].concat(),
+        encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(),
+    ] {
+        assert!(read(bytes)?.equals_missing(&whole));
+    }
+    let packed = gzip(text.as_bytes());
+    assert_says(read(&packed[..packed.len() - 1000]), &["Cannot read"]);
+    assert_says(read([text.as_bytes(), b"1,caf\xe9\n"].concat()), &["mixes encodings"]);
+    Ok(())
+}
+
+#[test]
+fn a_code_page_that_shows_only_on_the_last_line_is_detected() -> Result<()> {
+    let table = read([b"n,name\n", &b"1,plain\n".repeat(200_000)[..], b"2,caf\xe9 cr\xe8me br\xfbl\xe9e\n"].concat())?;
+    assert_eq!(texts(&table.slice(-1, 1), "name"), ["café crème brûlée"]);
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! The bundled data, and the verbs that look at a frame, tidy it and sample from it.
 
 use fitbook::prelude::*;
+use proptest::collection::vec;
+use proptest::option;
 
 use crate::{assert_close, assert_says, texts};
 
@@ -166,4 +168,57 @@ fn correlations_use_the_rows_where_both_are_present() -> Result<()> {
     // Both are constant in the rows that count.
     assert!(found.values("gappy")?[3..5].iter().all(|r| r.is_nan()));
     Ok(())
+}
+
+#[test]
+fn a_correlation_holds_where_the_shared_rows_lie_far_from_a_columns_centre() -> Result<()> {
+    let data = crate::simulated(3000, 1, 2);
+    let is_one = || when(col("c").eq(1));
+    let far = data
+        .derive("x0", is_one().then(col("x0") + lit(1e7)).otherwise(col("x0")))?
+        .derive("y", is_one().then(col("y")).otherwise(lit(f64::INFINITY)))?;
+    let shared = data.keep_rows(col("c").eq(1))?;
+    let expected = Linear::new("y ~ x0").fit(&shared)?.r_squared(&shared)?.sqrt();
+    assert_close(&far.correlations()?.values("y")?[..2], &[expected, 1.0], 1e-8);
+    Ok(())
+}
+
+/// The cells, commonest first and then in the order of `key`, with their counts.
+fn tally<T: ToString, K: Ord>(cells: &[Option<T>], key: impl Fn(&T) -> K) -> (Vec<String>, Vec<f64>) {
+    let mut counts = std::collections::BTreeMap::new();
+    for cell in cells {
+        let name = cell.as_ref().map_or("null".to_owned(), T::to_string);
+        *counts.entry((cell.is_none(), cell.as_ref().map(&key), name)).or_insert(0_u32) += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|count| std::cmp::Reverse(count.1));
+    counts.into_iter().map(|(key, count)| (key.2, f64::from(count))).unzip()
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::property_settings())]
+
+    #[test]
+    fn text_of_any_length_is_counted_and_ordered(cells in vec(option::of("a{0,36}[abAÉé]a{0,12}"), 0..400)) {
+        let counts = df!("x" => &cells)?.value_counts("x")?;
+        proptest::prop_assert_eq!((texts(&counts, "x"), counts.values("count")?), tally(&cells, |cell| cell.to_lowercase()));
+    }
+
+    #[test]
+    fn whole_numbers_near_and_far_are_counted_and_ordered(
+        cells in vec(option::of(proptest::prop_oneof![-300..300_i64, i64::MIN..i64::MIN + 3, i64::MAX - 3..=i64::MAX]), 0..400),
+    ) {
+        let counts = df!("x" => &cells)?.value_counts("x")?;
+        proptest::prop_assert_eq!((texts(&counts, "x"), counts.values("count")?), tally(&cells, |cell| *cell));
+    }
+
+    #[test]
+    fn a_pair_correlates_as_it_does_without_its_gaps(rows in vec(vec(option::weighted(0.8, -9.0..9.0), 3), 0..60)) {
+        let column = |place: usize| rows.iter().map(|row| row[place]).collect::<Vec<Option<f64>>>();
+        let data = df!("a" => column(0), "b" => column(1), "c" => column(2))?;
+        for (place, name) in ["a", "b"].into_iter().enumerate() {
+            let alone = data.keep_columns([name, "c"])?.drop_missing()?.correlations()?.values("c")?[0];
+            assert_close(&[2.0 + data.correlations()?.values("c")?[place]], &[2.0 + alone], 1e-12);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! What one cell may stand for.
 
-use super::{TableReader, date, number, totals};
+use super::{TableReader, date, guard, number, totals};
 
 const MISSING: &[&str] = &[
     "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
@@ -58,6 +58,13 @@ pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&st
         Some(None) if !is_missing(cell) && !is_among(cell, PLACEHOLDERS) => None,
         value => Some(value.flatten()),
     }
+}
+
+/// A cell of a text column. In one that is `exact`, a word such as `NA` stands for itself.
+#[inline]
+pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<&'a str> {
+    let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && (cell == "#N/A" || !exact));
+    (!is_absent).then(|| guard::guarded(cell).unwrap_or(number::plainly(cell)))
 }
 
 #[inline(always)]

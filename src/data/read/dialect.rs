@@ -6,6 +6,7 @@ use super::number::parse_loosely;
 use super::records::{reader, record_start, unquoted};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+pub(super) const SAMPLE_BYTES: usize = 1 << 18;
 
 /// How many lines end in `text`, with any of the three line endings.
 pub(super) fn line_ends(text: &str) -> usize {
@@ -29,7 +30,7 @@ pub(super) fn top_rows(whole: &str, start: usize, separator: u8) -> (Vec<Row>, V
 
 /// The separator that cuts the most rows into the same number of fields. csv-nose settles a draw.
 pub(super) fn detect_separator(text: &str) -> u8 {
-    let sample = &text[..text.floor_char_boundary(1 << 18)];
+    let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     let agreement = |separator: u8| {
         let records = reader(sample.as_bytes(), separator).into_byte_records().map_while(Result::ok).take(TOP_ROWS);
         let records: Vec<_> = records.collect();

@@ -35,12 +35,18 @@ pub(super) struct Piece {
 }
 
 /// `str::trim`, quick for the many cells that have nothing to trim.
+#[inline(always)]
 pub(super) fn trim(cell: &str) -> &str {
     let bytes = cell.as_bytes();
     match bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic) {
         true => cell,
-        false => cell.trim(),
+        false => trim_fully(cell),
     }
+}
+
+#[inline(never)]
+fn trim_fully(cell: &str) -> &str {
+    cell.trim()
 }
 
 impl Piece {
@@ -87,6 +93,7 @@ impl Grid {
 }
 
 /// Whether a row below the header is empty, or is the header again.
+#[inline]
 pub(super) fn holds_no_data<'a>(cells: impl Iterator<Item = &'a str> + Clone, names: &[String]) -> bool {
     let cells = cells.map(trim);
     cells.clone().all(str::is_empty) || cells.eq(names.iter().map(String::as_str))

@@ -18,8 +18,12 @@ pub(in crate::data) fn is_odd_name(name: &str) -> bool {
 }
 
 /// The text that `cell` guards, if its apostrophe is a guard and not part of a word such as 'tis.
+#[inline]
 pub(in crate::data) fn guarded(cell: &str) -> Option<&str> {
-    let text = cell.strip_prefix('\'')?;
+    if cell.as_bytes().first() == Some(&b'\'') { after_guard(&cell[1..]) } else { None }
+}
+
+fn after_guard(text: &str) -> Option<&str> {
     // Space at the end is closed off by a second apostrophe, since cells are trimmed.
     if let Some(padded) = text.strip_suffix('\'').filter(|padded| padded.ends_with(char::is_whitespace)) {
         return Some(padded);

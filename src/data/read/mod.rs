@@ -4,19 +4,22 @@ pub(super) mod cell;
 pub(super) mod date;
 mod delimited;
 mod dialect;
-mod early;
+mod digits;
+mod encoding;
 mod grid;
 pub(super) mod guard;
 mod header;
+mod long;
 pub(super) mod number;
 mod parquet;
+mod parser;
 mod records;
 mod source;
 pub(super) mod totals;
 mod typing;
 pub(super) mod workbook;
 
-use std::io::Cursor;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -24,6 +27,8 @@ use polars::prelude::DataFrame;
 
 use crate::error::fail;
 use crate::{Error, Number, Result};
+use grid::Grid;
+use source::Content;
 
 const MOST_COLUMNS: usize = 20_000;
 const MOST_CELLS: usize = 1_000_000_000;
@@ -137,25 +142,42 @@ impl TableReader {
     /// Reads the table.
     pub fn read(&self) -> Result<DataFrame> {
         let timeout = self.timeout.unwrap_or(Duration::from_secs(30));
-        let table = match source::parquet_file(&self.source) {
-            Some(file) => parquet::read(file, self.max_rows),
-            None => source::load(&self.source, timeout).and_then(|bytes| self.parse(&bytes)),
-        };
+        let table = Content::open(&self.source, timeout).and_then(|content| self.table(content));
         table.map_err(|error| Error::new(format!("Cannot read `{}`. {error}", source::name(&self.source))))
     }
 
-    /// The content decides the format, since names mislead: many an `.xls` is text with tabs.
     pub(super) fn parse(&self, bytes: &[u8]) -> Result<DataFrame> {
-        let mut grid = match bytes {
-            _ if bytes.starts_with(parquet::MAGIC) => return parquet::read(Cursor::new(bytes), self.max_rows),
-            [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => workbook::read(bytes, self)?,
-            _ if self.sheet.is_some() => fail!("It is not a workbook, so it has no sheets. Leave out `.sheet(…)`."),
-            _ => delimited::read(&source::decode(bytes, self.encoding.as_deref())?, self)?,
+        self.table(Content::of_bytes(bytes)?)
+    }
+
+    /// The content decides the format, since names mislead: many an `.xls` is text with tabs.
+    fn table(&self, mut content: Content<'_>) -> Result<DataFrame> {
+        let mut grid = if content.starts_with(parquet::MAGIC)? {
+            return parquet::read(content.seekable()?, self.max_rows);
+        } else if content.starts_with(b"PK\x03\x04")? || content.starts_with(b"\xD0\xCF\x11\xE0")? {
+            workbook::read(&content.whole()?, self)?
+        } else if self.sheet.is_some() {
+            fail!("It is not a workbook, so it has no sheets. Leave out `.sheet(…)`.")
+        } else {
+            self.text_grid(content)?
         };
         if self.max_rows.is_none() {
             totals::leave_out(&mut grid);
         }
         typing::to_frame(grid, self)
+    }
+
+    fn text_grid(&self, mut content: Content<'_>) -> Result<Grid> {
+        if self.encoding.is_none()
+            && let Some(grid) = long::read(&mut content, self)?
+        {
+            return Ok(grid);
+        }
+        let bytes = content.whole()?;
+        let text = encoding::decode(&bytes, self.encoding.as_deref())?;
+        let is_untried = self.encoding.is_some() || matches!(text, Cow::Owned(_));
+        let grid = if is_untried { long::read(&mut Content::of_bytes(text.as_bytes())?, self)? } else { None };
+        grid.map_or_else(|| delimited::read(&text, self), Ok)
     }
 }
 

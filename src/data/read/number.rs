@@ -2,58 +2,25 @@
 
 use polars::prelude::StringChunked;
 
+use super::digits;
 use crate::Result;
 use crate::error::fail;
 
-const SHORT: usize = 12;
 const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 
 /// Follows a number that a workbook stores as one. It is an exponent that nobody types, so the number is read alike
 /// under either decimal mark, and can be spelled plainly again in a column of text.
 pub(super) const STORED: &str = "e+0000000";
 
+#[inline]
 pub(super) fn plainly(cell: &str) -> &str {
-    cell.strip_suffix(STORED).unwrap_or(cell)
+    if cell.as_bytes().ends_with(STORED.as_bytes()) { &cell[..cell.len() - STORED.len()] } else { cell }
 }
 
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
-#[inline]
+#[inline(always)]
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
-    let plain = if cell.len() <= SHORT { parse_short(cell.as_bytes(), mark as u8) } else { parse_long(cell, mark) };
-    plain.or_else(|| parse_any(cell, mark))
-}
-
-/// A number with all its digits, as programs write them.
-#[inline]
-fn parse_long(cell: &str, mark: char) -> Option<f64> {
-    if mark == '.' {
-        return fast_float2::parse(cell).ok();
-    }
-    let mut buffer = [0; 32];
-    let pointed = buffer.get_mut(..cell.len())?;
-    pointed.copy_from_slice(cell.as_bytes());
-    // A point that groups thousands is now one too many, and so is refused.
-    pointed[cell.bytes().position(|byte| byte == b',')?] = b'.';
-    fast_float2::parse(pointed).ok()
-}
-
-/// A minus sign, a few digits and a decimal mark, as most numbers are. Both sides of the division are exact, so its
-/// result is the nearest `f64`.
-#[inline]
-fn parse_short(cell: &[u8], mark: u8) -> Option<f64> {
-    const POWERS: [f64; SHORT] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11];
-    let is_negative = *cell.first()? == b'-';
-    let digits = &cell[usize::from(is_negative)..];
-    let (mut whole, mut decimals) = (0_i64, 0);
-    for (place, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
-            _ if byte == mark && decimals == 0 && place + 1 < digits.len() => decimals = digits.len() - place - 1,
-            _ => return None,
-        }
-    }
-    let size = (!digits.is_empty()).then(|| whole as f64 / POWERS[decimals])?;
-    Some(if is_negative { -size } else { size })
+    digits::parse(cell.as_bytes(), mark as u8).or_else(|| parse_any(cell, mark))
 }
 
 fn parse_any(cell: &str, mark: char) -> Option<f64> {

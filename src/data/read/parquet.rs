@@ -25,7 +25,6 @@ type Fetch<'a> = &'a (dyn Fn(Range<u64>) -> std::io::Result<Vec<u8>> + Sync);
 pub(super) fn read(mut file: impl Read + Seek + Send, max_rows: Option<usize>) -> Result<DataFrame> {
     let read = || {
         let size = file.seek(SeekFrom::End(0))?;
-        source::check_unpacked(size)?;
         let about = read::read_metadata(&mut file).map_err(unreadable)?;
         let file = Mutex::new(file);
         let fetch = |range: Range<u64>| {

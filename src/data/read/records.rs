@@ -3,6 +3,9 @@
 use std::io::Read;
 use std::ops::ControlFlow;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 /// A line added after the text. The csv crate accepts an unclosed quote, which shows only by swallowing this.
 const END: &str = "\n\0end\0";
 
@@ -37,7 +40,8 @@ pub(super) fn cut(
     separator: u8,
     mut take: impl FnMut(usize, &[&str]) -> ControlFlow<()>,
 ) -> Result<(), usize> {
-    let ControlFlow::Continue(done) = cut_plain(text, separator, &mut take) else { return Ok(()) };
+    let plain = dispatch!(Level::new(), simd => cut_plain(simd, text, separator, &mut take));
+    let ControlFlow::Continue(done) = plain else { return Ok(()) };
     let rest = &text[done..];
     if rest.is_empty() {
         return Ok(());
@@ -56,59 +60,52 @@ pub(super) fn cut(
     Ok(())
 }
 
-/// A bit for each separator, line end and quotation mark. Written so that the compiler uses vector instructions.
-fn marks(block: &[u8; 64], separator: u8) -> u64 {
-    /// Multiplying by it gathers the lowest bit of each of eight bytes into the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let flags = block.map(|byte| u8::from((byte == separator) | (byte == b'\n') | (byte == b'\r') | (byte == b'"')));
-    let words = flags.as_chunks::<8>().0.iter().rev();
-    words.fold(0, |marks, &word| marks << 8 | u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56)
-}
-
-/// Cuts lines for as long as quotation marks only stand around whole cells of one line, and says how far it came. Such
-/// lines are most of all data, and looking at 64 bytes at once cuts them several times as fast as the csv crate does.
+/// Cuts records for as long as quotation marks only stand around whole cells, and says how far it came. Such records
+/// are most of all data, and looking at 64 bytes at once cuts them several times as fast as the csv crate does.
+#[inline(always)]
 fn cut_plain(
+    simd: impl Simd,
     text: &str,
     separator: u8,
-    take: &mut impl FnMut(usize, &[&str]) -> ControlFlow<()>,
+    take: &mut dyn FnMut(usize, &[&str]) -> ControlFlow<()>,
 ) -> ControlFlow<(), usize> {
-    let (mut cells, mut line_start, mut cell_start, mut quotes, mut has_doubled) = (Vec::new(), 0, 0, 0, false);
+    let (mut cells, mut row_start, mut cell_start, mut has_doubled) = (Vec::new(), 0, 0, false);
     let (blocks, rest) = text.as_bytes().as_chunks::<64>();
     let last = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(u8::MAX));
+    // Each has a bit for each byte of the block before. The text starts as if after a cut.
+    let (mut quoted, mut cuts, mut closing) = (0_u64, u64::MAX, 0_u64);
+    let after = |before: u64, now: u64| now << 1 | before >> 63;
     for (index, block) in blocks.iter().chain([&last]).enumerate() {
-        let mut marks = marks(block, separator);
-        while marks != 0 {
-            let place = marks.trailing_zeros() as usize;
-            marks &= marks - 1;
-            if block[place] == b'"' {
-                quotes += 1;
-                continue;
-            } else if quotes % 2 == 1 && block[place] == separator {
-                continue;
-            }
-            let cell = &text[cell_start..index * 64 + place];
-            cell_start += cell.len() + 1;
-            cells.push(match (std::mem::take(&mut quotes), cell.as_bytes()) {
-                (0, _) => cell,
-                (2, [b'"', .., b'"']) => &cell[1..cell.len() - 1],
-                (_, [b'"', .., b'"']) if !cell[1..cell.len() - 1].split("\"\"").any(|part| part.contains('"')) => {
-                    has_doubled = true;
-                    &cell[1..cell.len() - 1]
-                }
-                _ => return ControlFlow::Continue(line_start),
-            });
-            if block[place] != separator {
-                let at = std::mem::replace(&mut line_start, cell_start);
-                if std::mem::take(&mut has_doubled) {
-                    take_undoubled(at, &cells, take)?
-                } else {
-                    take(at, &cells)?
+        let block = u8x64::from_slice(simd, block);
+        let line_ends = (block.simd_eq(b'\n') | block.simd_eq(b'\r')).to_bitmask();
+        let (quotes, separators) = (block.simd_eq(b'"').to_bitmask(), block.simd_eq(separator).to_bitmask());
+        let before = (cuts, closing);
+        // Set where the quotation marks so far are odd in number.
+        quoted = [1, 2, 4, 8, 16, 32].iter().fold(quotes ^ quoted >> 63, |odd, shift| odd ^ odd << shift);
+        (cuts, closing) = ((separators | line_ends) & !quoted, quotes & !quoted);
+        let (opening, after_cut, after_closing) = (quotes & quoted, after(before.0, cuts), after(before.1, closing));
+        if opening & !(after_cut | after_closing) != 0 || after_closing & !(cuts | opening) != 0 {
+            break;
+        }
+        let (doubled, mut left) = (opening & after_closing, cuts);
+        has_doubled |= doubled != 0;
+        while left != 0 {
+            let place = left.trailing_zeros() as usize;
+            left &= left - 1;
+            let (end, mark) = (index * 64 + place, (after_closing >> place & 1) as usize);
+            cells.push(&text[cell_start + mark..end - mark]);
+            cell_start = end + 1;
+            if line_ends >> place & 1 == 1 {
+                let at = std::mem::replace(&mut row_start, cell_start);
+                match std::mem::replace(&mut has_doubled, doubled >> place != 0) {
+                    true => take_undoubled(at, &cells, take)?,
+                    false => take(at, &cells)?,
                 }
                 cells.clear();
             }
         }
     }
-    ControlFlow::Continue(line_start)
+    ControlFlow::Continue(row_start)
 }
 
 #[cold]

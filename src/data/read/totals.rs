@@ -13,7 +13,9 @@ pub(in crate::data) fn is_label(cell: &str) -> bool {
 
 /// Leaves out the last row if it is labelled as totals, and one of its numbers is the sum of its column.
 pub(super) fn leave_out(grid: &mut Grid) {
-    let Some(place) = grid.pieces.iter().rposition(|piece| piece.rows > 0).filter(|_| grid.typed.is_empty()) else {
+    let Some(place) =
+        grid.pieces.iter().rposition(|piece| piece.rows > 0).filter(|_| grid.typed.iter().all(Option::is_none))
+    else {
         return;
     };
     let last: Vec<_> = grid.pieces[place].columns.iter().map(Cells::last).collect();

@@ -1,12 +1,11 @@
 //! Deciding each column's type from all of its cells.
 
 use polars::prelude::*;
-use polars_arrow::bitmap::Bitmap;
 use rayon::prelude::*;
 
 use super::cell::{
     PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
-    whole_number,
+    text_cell, whole_number,
 };
 use super::grid::{Cells, Declared, Grid};
 use super::{TableReader, date, guard, number};
@@ -17,78 +16,12 @@ use crate::notice::checkpoint;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
-fn date_series(micros: Int64Chunked, has_times: bool) -> Series {
+pub(super) fn date_series(micros: Int64Chunked, has_times: bool) -> Series {
     if has_times {
         return micros.into_datetime(TimeUnit::Microseconds, None).into_series();
     }
     let days: Int32Chunked = arity::unary_elementwise_values(&micros, |micros| (micros / MICROS_PER_DAY) as i32);
     days.into_date().into_series()
-}
-
-/// A way to read a column that its first cells have settled, so that no later cell that fits it can change its type.
-#[derive(Clone, Copy)]
-pub(super) struct Parser {
-    kind: Kind,
-    shown: Option<Convention>,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Whole,
-    Decimal(char),
-    /// With no order of day and month, only dates that need none fit.
-    Date {
-        day_first: Option<bool>,
-        has_times: bool,
-    },
-}
-
-impl Parser {
-    pub(super) fn suggested_by(first: &Cells, options: &TableReader) -> Option<Self> {
-        let column = TextColumn { pieces: vec![first], options };
-        if !options.text.is_empty() || !options.numbers.is_empty() || column.year_first_example().is_some() {
-            return None;
-        }
-        let Reading::Settled(series, shown) = column.infer(None) else { return None };
-        let kind = match (series.dtype(), shown) {
-            (DataType::Int64, _) if column.parse::<Int64Type>(whole_number).is_some() => Kind::Whole,
-            (DataType::Float64, Some(Convention::Decimal(mark))) => Kind::Decimal(mark),
-            (DataType::Float64, None) => Kind::Decimal(options.decimal?),
-            (dtype @ (DataType::Date | DataType::Datetime(..)), _) => {
-                let day_first = shown.map(|shown| shown == Convention::DayFirst(true)).or(options.day_first);
-                Kind::Date { day_first, has_times: *dtype != DataType::Date }
-            }
-            _ => return None,
-        };
-        Some(Self { kind, shown })
-    }
-
-    /// As [`read_cell`], with every kind of value in 64 bits.
-    #[inline(always)]
-    pub(super) fn read(self, cell: &str, options: &TableReader) -> Option<Option<i64>> {
-        read_cell(cell, options, |cell| match self.kind {
-            Kind::Whole => whole_number(cell),
-            Kind::Decimal(mark) => decimal_number(cell, mark).map(|number| number.to_bits().cast_signed()),
-            Kind::Date { day_first, has_times } => date::parse(cell, day_first.unwrap_or(true))
-                .filter(|&micros| day_first.is_some() || date::is_iso(cell) || date::parse(cell, false) == Some(micros))
-                .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':')),
-        })
-    }
-
-    pub(super) fn reading(self, values: Vec<i64>, present: Option<Bitmap>) -> Reading {
-        let name = PlSmallStr::EMPTY;
-        let series = match self.kind {
-            Kind::Whole => Int64Chunked::from_vec_validity(name, values, present).into_series(),
-            Kind::Decimal(_) => {
-                let numbers = values.into_iter().map(|bits| f64::from_bits(bits.cast_unsigned()));
-                Float64Chunked::from_vec_validity(name, numbers.collect(), present).into_series()
-            }
-            Kind::Date { has_times, .. } => {
-                date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
-            }
-        };
-        Reading::Settled(series, self.shown)
-    }
 }
 
 /// What a column turned out to be.
@@ -105,9 +38,9 @@ pub(super) enum Convention {
     DayFirst(bool),
 }
 
-struct TextColumn<'a> {
-    pieces: Vec<&'a Cells>,
-    options: &'a TableReader,
+pub(super) struct TextColumn<'a> {
+    pub(super) pieces: Vec<&'a Cells>,
+    pub(super) options: &'a TableReader,
 }
 
 impl TextColumn<'_> {
@@ -116,7 +49,7 @@ impl TextColumn<'_> {
     }
 
     /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing.
-    fn parse<T>(&self, parse: impl Fn(&str) -> Option<T::Native> + Sync) -> Option<ChunkedArray<T>>
+    pub(super) fn parse<T>(&self, parse: impl Fn(&str) -> Option<T::Native> + Sync) -> Option<ChunkedArray<T>>
     where
         T: PolarsNumericType,
     {
@@ -137,21 +70,31 @@ impl TextColumn<'_> {
         (whole.null_count() < whole.len()).then_some(whole)
     }
 
+    fn may_be_countries(&self) -> bool {
+        self.cells()
+            .all(|cell| cell.is_empty() || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase())))
+    }
+
+    fn starts_with_words(&self) -> bool {
+        self.cells().take(10).any(|cell| !is_declared_missing(cell, self.options) && !looks_typed(cell))
+    }
+
+    /// Whether a column that starts with these cells, read as `text`, is read so whatever cells follow.
+    pub(super) fn stays_plain_text(&self, text: &Series) -> bool {
+        self.starts_with_words()
+            && !self.may_be_countries()
+            && text.len() - text.null_count() >= column::SAMPLED_CELLS
+            && column::mostly_numbers(text).is_none()
+    }
+
     fn text(&self, exact: bool) -> Series {
         // Among two-letter codes, NA is Namibia.
-        let is_country =
-            |cell: &str| cell.is_empty() || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase()));
-        let codes = self.cells().all(is_country) && self.cells().any(|cell| !is_missing(cell));
+        let exact = exact || (self.may_be_countries() && self.cells().any(|cell| !is_missing(cell)));
         let piece = |cells: &&Cells| {
-            let values = cells.iter().map(|cell| {
-                match is_declared_missing(cell, self.options)
-                    || (is_missing(cell) && (cell == "#N/A" || !(exact || codes)))
-                {
-                    true => None,
-                    false => Some(guard::guarded(cell).unwrap_or(number::plainly(cell))),
-                }
-            });
-            StringChunked::from_iter_options(PlSmallStr::EMPTY, values)
+            StringChunked::from_iter_options(
+                PlSmallStr::EMPTY,
+                cells.iter().map(|cell| text_cell(cell, self.options, exact)),
+            )
         };
         let pieces: Vec<_> = self.pieces.par_iter().map(piece).collect();
         let chunks = pieces.iter().flat_map(|piece| piece.downcast_iter().cloned());
@@ -199,12 +142,12 @@ impl TextColumn<'_> {
         }
     }
 
-    fn infer(&self, declared: Option<Declared>) -> Reading {
+    pub(super) fn infer(&self, declared: Option<Declared>) -> Reading {
         checkpoint();
         let plain = |series| Reading::Settled(series, None);
         if declared == Some(Declared::Text) {
             return plain(self.text(true));
-        } else if self.cells().take(10).any(|cell| !is_declared_missing(cell, self.options) && !looks_typed(cell)) {
+        } else if self.starts_with_words() {
             return self.text_with_numbers();
         }
         let marks = [Convention::Decimal('.'), Convention::Decimal(',')];
@@ -272,7 +215,7 @@ impl TextColumn<'_> {
     }
 
     /// A cell such as `24-03-14`, if all the column could as well have the year first.
-    fn year_first_example(&self) -> Option<&str> {
+    pub(super) fn year_first_example(&self) -> Option<&str> {
         let mut dates = self.cells().filter(|cell| !is_missing(cell));
         let example = dates.next().filter(|cell| date::may_be_year_first(cell) && date::is_date(cell))?;
         dates.all(date::may_be_year_first).then_some(example)

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
+use rayon::prelude::*;
 
 pub(in crate::data) use super::grid::Declared;
 use super::grid::{Grid, Piece, holds_no_data, trim};
@@ -106,22 +107,25 @@ fn choose_sheet(workbook: &mut Workbook<'_>, wanted: Option<&str>) -> Result<(St
 
 fn sheet_cells(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Vec<Cell>> {
     let mut cells = Vec::new();
-    let mut add = |(row, column), value: &Data| {
+    let mut add = |place: (u32, u32), value: Data| {
         checkpoint();
-        cells.extend(Some((row, column, cell_text(value))).filter(|cell| !trim(&cell.2).is_empty()));
+        cells.extend(Some((place, value)).filter(|cell| cell.1 != Data::Empty));
     };
     if let Sheets::Xlsx(workbook) = workbook {
         // Cell by cell: a whole range would be as large as the rectangle around its farthest cell.
         let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
         while let Some(cell) = reader.next_cell().map_err(damaged)? {
-            add(cell.get_position(), &cell.get_value().clone().into());
+            add(cell.get_position(), cell.get_value().clone().into());
         }
     } else {
         let range = workbook.worksheet_range(sheet).map_err(damaged)?;
         let (top, left) = range.start().unwrap_or_default();
-        range.used_cells().for_each(|(row, column, value)| add((top + row as u32, left + column as u32), value));
+        range
+            .used_cells()
+            .for_each(|(row, column, value)| add((top + row as u32, left + column as u32), value.clone()));
     }
-    Ok(cells)
+    let cells = cells.into_par_iter().with_min_len(2000).map(|((row, column), value)| (row, column, cell_text(&value)));
+    Ok(cells.filter(|cell| !trim(&cell.2).is_empty()).collect())
 }
 
 /// A cell in a spelling that the reading of text takes in one way only.

@@ -121,7 +121,7 @@ pub(super) fn split(frame: &DataFrame, options: &Options) -> Result<Vec<Facet>> 
     };
     let (facet_codes, mut titles) = match &options.facet {
         Some(name) => {
-            let levels = Levels::named(frame, name)?.with_missing_level();
+            let levels = Levels::counting_missing(frame, name)?;
             if levels.names.len() > MOST_PANELS {
                 fail!(
                     "`{name}` has {} values, and a figure has {MOST_PANELS} panels at most. Facet by a column of categories.",

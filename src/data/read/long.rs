@@ -1,0 +1,191 @@
+//! Reading a long text a run of lines at a time, so that it is never held whole, nor its numbers and dates as text.
+//!
+//! The first rows suggest a type for each column. It stands if every other cell fits it, and otherwise the text is read
+//! again and that column is typed from all its cells. So the table is the same either way.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use memchr::{memchr_iter, memrchr_iter};
+use rayon::prelude::*;
+
+use super::delimited::{Layout, without_end_mark};
+use super::grid::{Grid, Piece, trim};
+use super::header::TOP_ROWS;
+use super::parser::{Parsed, Parser};
+use super::source::{Content, Stream};
+use super::{TableReader, check_size, encoding, totals};
+use crate::{Error, Result, hardware};
+
+const RUN_BYTES: usize = 1 << 18;
+/// Room is made for no more rows than this ahead of reading them, since their number is only a guess.
+const MOST_FORESEEN_ROWS: usize = 1 << 25;
+
+/// The grid of a long UTF-8 text. `None` leaves anything else, and saying what is wrong with it, to the reading whole.
+pub(super) fn read(content: &mut Content<'_>, options: &TableReader) -> Result<Option<Grid>> {
+    let is_suited = content.size > 2 * RUN_BYTES && options.max_rows.is_none();
+    let Some(head) = is_suited.then(|| Head::of(content, options)).transpose()?.flatten() else { return Ok(None) };
+    let mut parsers = head.parsers.clone();
+    hardware::expect_large_columns();
+    loop {
+        let rows = match head.rows(content, &parsers, options) {
+            Ok(rows) => rows,
+            Err(cause) => return cause.map_or(Ok(None), Err),
+        };
+        // Totals are told by adding up the text of the cells.
+        let stands = |column: &&Parsed| column.fits() && !rows.ends_in_totals;
+        if rows.parsed.iter().flatten().all(|column| stands(&column)) {
+            let typed = rows.parsed.into_par_iter().map(|column| column.map(Parsed::reading)).collect();
+            return Ok(Some(Grid { typed, ..head.layout.grid(rows.pieces)? }));
+        }
+        parsers = rows.parsed.iter().map(|column| column.as_ref().filter(stands).map(Parsed::parser)).collect();
+    }
+}
+
+/// A stream cut at line ends.
+struct Runs<'a> {
+    stream: Stream<'a>,
+    /// What has been read past the last cut.
+    rest: Vec<u8>,
+}
+
+impl Runs<'_> {
+    /// About `size` bytes of whole lines, or none at the end.
+    fn next(&mut self, size: usize) -> Result<Vec<u8>> {
+        let mut run = std::mem::take(&mut self.rest);
+        loop {
+            let count = size.max(run.len());
+            run.reserve(count);
+            if !self.stream.append(&mut run, count)? {
+                run.truncate(without_end_mark(&run));
+                return Ok(run);
+            }
+            if let Some(end) = last_row_end(&run) {
+                self.rest = run.split_off(end + 1);
+                return Ok(run);
+            }
+        }
+    }
+}
+
+/// The last line end outside quotation marks. A stray mark may mislead it, and then the run shows an unclosed quote.
+fn last_row_end(text: &[u8]) -> Option<usize> {
+    let (mut quotes, mut counted_to) = (memchr_iter(b'"', text).count(), text.len());
+    let is_outside = |&end: &usize| {
+        quotes -= memchr_iter(b'"', &text[end..std::mem::replace(&mut counted_to, end)]).count();
+        quotes.is_multiple_of(2)
+    };
+    let ends = memrchr_iter(b'\n', text);
+    ends.clone().take(1000).find(is_outside).or_else(|| ends.clone().next())
+}
+
+/// What the top of the text shows.
+struct Head {
+    layout: Layout,
+    /// How many bytes stand before the first row of data.
+    skipped: usize,
+    parsers: Vec<Option<Parser>>,
+    rows_per_byte: f64,
+}
+
+impl Head {
+    fn of(content: &mut Content<'_>, options: &TableReader) -> Result<Option<Self>> {
+        let (mut runs, mut bytes) = (Runs { stream: content.stream()?, rest: Vec::new() }, Vec::new());
+        loop {
+            let run = runs.next(bytes.len().max(RUN_BYTES * 9 / 8))?;
+            bytes.extend_from_slice(&run);
+            let Some(text) = encoding::as_utf8(&bytes).filter(|_| !run.is_empty()) else { return Ok(None) };
+            if memchr_iter(b'\n', &bytes).count() <= TOP_ROWS.saturating_add(options.skip_rows.unwrap_or(0)) {
+                continue;
+            }
+            let Ok(layout) = Layout::find(text, options) else { return Ok(None) };
+            if layout.is_final {
+                let Ok(first) = layout.piece(text, layout.first_row) else { return Ok(None) };
+                let parsers = first.columns.par_iter().map(|cells| Parser::suggested_by(cells, options)).collect();
+                let data_bytes = text.len() - layout.first_row;
+                let rows_per_byte = first.rows as f64 / data_bytes as f64;
+                return Ok(Some(Self { skipped: bytes.len() - data_bytes, layout, parsers, rows_per_byte }));
+            }
+        }
+    }
+
+    fn foreseen_rows(&self, bytes: usize) -> usize {
+        MOST_FORESEEN_ROWS.min((1.1 * self.rows_per_byte * bytes as f64) as usize)
+    }
+
+    /// Every row, or else an error unless the text is at fault.
+    fn rows(
+        &self,
+        content: &mut Content<'_>,
+        parsers: &[Option<Parser>],
+        options: &TableReader,
+    ) -> Result<Rows, Option<Error>> {
+        let all = Rows::with_room(parsers, self.foreseen_rows(content.size));
+        let mut runs = Runs { stream: content.stream()?, rest: Vec::new() };
+        runs.stream.append(&mut Vec::new(), self.skipped)?;
+        let size = RUN_BYTES.max(parsers.len() * 2048);
+        let runs = std::iter::from_fn(|| runs.next(size).map(|run| (!run.is_empty()).then_some(run)).transpose());
+        // Runs that are done wait here for those before them.
+        let joined = Mutex::new((all, BTreeMap::new()));
+        runs.enumerate().par_bridge().try_for_each(|(number, run)| {
+            let rows = Rows::of_run(&run?, self, parsers, options).ok_or(None)?;
+            let (all, waiting) = &mut *joined.lock().unwrap_or_else(PoisonError::into_inner);
+            waiting.insert(number, rows);
+            while let Some(next) = waiting.remove(&all.pieces.len()) {
+                all.append(next);
+            }
+            check_size(all.count, parsers.len()).map_err(Some)
+        })?;
+        Ok(joined.into_inner().unwrap_or_else(PoisonError::into_inner).0)
+    }
+}
+
+/// The rows of one run or of several.
+struct Rows {
+    count: usize,
+    /// By column, for those that have a parser.
+    parsed: Vec<Option<Parsed>>,
+    /// One for each run, with the other columns as text.
+    pieces: Vec<Piece>,
+    ends_in_totals: bool,
+}
+
+impl Rows {
+    fn with_room(parsers: &[Option<Parser>], rows: usize) -> Self {
+        let parsed = parsers.iter().map(|parser| parser.map(|parser| Parsed::with_room(parser, rows))).collect();
+        Self { count: 0, parsed, pieces: Vec::new(), ends_in_totals: false }
+    }
+
+    fn of_run(run: &[u8], head: &Head, parsers: &[Option<Parser>], options: &TableReader) -> Option<Self> {
+        let text = encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(run)?;
+        let (mut rows, mut piece) =
+            (Self::with_room(parsers, head.foreseen_rows(run.len())), Piece::new(parsers.len()));
+        let take = |cells: &[&str]| {
+            for (column, (parsed, text)) in rows.parsed.iter_mut().zip(&mut piece.columns).enumerate() {
+                let cell = trim(cells.get(column).copied().unwrap_or_default());
+                match parsed {
+                    Some(parsed) => parsed.push(cell, options),
+                    None => text.push(cell),
+                }
+            }
+            piece.rows += 1;
+            rows.ends_in_totals =
+                cells.iter().map(|cell| trim(cell)).find(|cell| !cell.is_empty()).is_some_and(totals::is_label);
+        };
+        head.layout.cut(&text, 0, take).ok()?;
+        Some(Self { count: piece.rows, pieces: vec![piece], ..rows })
+    }
+
+    fn append(&mut self, next: Self) {
+        if next.count > 0 {
+            self.ends_in_totals = next.ends_in_totals;
+        }
+        self.count += next.count;
+        self.pieces.extend(next.pieces);
+        self.parsed
+            .iter_mut()
+            .flatten()
+            .zip(next.parsed.into_iter().flatten())
+            .for_each(|(all, next)| all.append(next));
+    }
+}

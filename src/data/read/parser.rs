@@ -1,0 +1,146 @@
+//! Columns whose type is known before their cells are read.
+
+use polars::prelude::*;
+use polars_arrow::array::Utf8ViewArrayBuilder;
+use polars_arrow::array::builder::{ShareStrategy, StaticArrayBuilder};
+use polars_arrow::bitmap::MutableBitmap;
+
+use super::cell::{decimal_number, read_cell, text_cell, whole_number};
+use super::grid::Cells;
+use super::typing::{Convention, Reading, TextColumn, date_series};
+use super::{TableReader, date};
+use crate::hardware;
+
+/// A way to read a column that its first cells have settled, so that no later cell that fits it can change its type.
+#[derive(Clone, Copy)]
+pub(super) struct Parser {
+    kind: Kind,
+    shown: Option<Convention>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Whole,
+    Decimal(char),
+    /// With no order of day and month, only dates that need none fit.
+    Date {
+        day_first: Option<bool>,
+        has_times: bool,
+    },
+    Text,
+}
+
+impl Parser {
+    pub(super) fn suggested_by(first: &Cells, options: &TableReader) -> Option<Self> {
+        let column = TextColumn { pieces: vec![first], options };
+        if !options.text.is_empty() || !options.numbers.is_empty() || column.year_first_example().is_some() {
+            return None;
+        }
+        let Reading::Settled(series, shown) = column.infer(None) else { return None };
+        let kind = match (series.dtype(), shown) {
+            (DataType::Int64, _) if column.parse::<Int64Type>(whole_number).is_some() => Kind::Whole,
+            (DataType::Float64, Some(Convention::Decimal(mark))) => Kind::Decimal(mark),
+            (DataType::Float64, None) => Kind::Decimal(options.decimal?),
+            (dtype @ (DataType::Date | DataType::Datetime(..)), _) => {
+                let day_first = shown.map(|shown| shown == Convention::DayFirst(true)).or(options.day_first);
+                Kind::Date { day_first, has_times: *dtype != DataType::Date }
+            }
+            (DataType::String, _) if column.stays_plain_text(&series) => Kind::Text,
+            _ => return None,
+        };
+        Some(Self { kind, shown })
+    }
+}
+
+/// Some rows of such a column.
+pub(super) struct Parsed {
+    parser: Parser,
+    /// Numbers and dates, each in 64 bits.
+    values: Vec<i64>,
+    text: Utf8ViewArrayBuilder,
+    /// It may end early, and then the rows past its end have values.
+    present: MutableBitmap,
+    fits: bool,
+}
+
+impl Parsed {
+    pub(super) fn with_room(parser: Parser, rows: usize) -> Self {
+        let (values, texts) = if parser.kind == Kind::Text { (0, rows) } else { (rows, 0) };
+        let mut text = Utf8ViewArrayBuilder::new(ArrowDataType::Utf8View);
+        text.reserve(texts);
+        Self { parser, values: hardware::with_capacity(values), text, present: MutableBitmap::new(), fits: true }
+    }
+
+    pub(super) fn parser(&self) -> Parser {
+        self.parser
+    }
+
+    /// Whether every cell was one that the parser could read.
+    pub(super) fn fits(&self) -> bool {
+        self.fits
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, cell: &str, options: &TableReader) {
+        let value = match self.parser.kind {
+            Kind::Whole => read_cell(cell, options, whole_number),
+            Kind::Decimal(mark) => {
+                read_cell(cell, options, |cell| Some(decimal_number(cell, mark)?.to_bits().cast_signed()))
+            }
+            Kind::Date { day_first, has_times } => read_cell(cell, options, |cell| {
+                date::parse(cell, day_first.unwrap_or(true))
+                    .filter(|&micros| {
+                        day_first.is_some() || date::is_iso(cell) || date::parse(cell, false) == Some(micros)
+                    })
+                    .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
+            }),
+            Kind::Text => {
+                let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
+                return self.text.push_value_ignore_validity(text);
+            }
+        };
+        let value = value.flatten().unwrap_or_else(|| {
+            self.fits &= value.is_some();
+            self.gap()
+        });
+        self.values.push(value);
+    }
+
+    /// Marks the next row as missing, and gives a value to stand in it.
+    fn gap<T: Default>(&mut self) -> T {
+        self.fill_present();
+        self.present.push(false);
+        T::default()
+    }
+
+    fn fill_present(&mut self) {
+        self.present.extend_constant(self.values.len() + self.text.len() - self.present.len(), true);
+    }
+
+    pub(super) fn append(&mut self, next: Self) {
+        self.fill_present();
+        self.present.extend_from_slice(next.present.as_slice(), 0, next.present.len());
+        self.values.extend(next.values);
+        if self.parser.kind == Kind::Text {
+            self.text.extend(&next.text.freeze(), ShareStrategy::Always);
+        }
+        self.fits &= next.fits;
+    }
+
+    pub(super) fn reading(mut self) -> Reading {
+        self.fill_present();
+        let (name, values, present) = (PlSmallStr::EMPTY, self.values, self.present.into());
+        let series = match self.parser.kind {
+            Kind::Whole => Int64Chunked::from_vec_validity(name, values, present).into_series(),
+            Kind::Decimal(_) => {
+                let numbers = values.into_iter().map(|bits| f64::from_bits(bits.cast_unsigned()));
+                Float64Chunked::from_vec_validity(name, numbers.collect(), present).into_series()
+            }
+            Kind::Date { has_times, .. } => {
+                date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
+            }
+            Kind::Text => StringChunked::with_chunk(name, self.text.freeze().with_validity(present)).into_series(),
+        };
+        Reading::Settled(series, self.parser.shown)
+    }
+}

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use faer::Mat;
 use polars::prelude::DataFrame;
+use rayon::prelude::*;
 
 use super::fit::{Fitted, Measure};
 use super::inference::{Interval, Uncertainty, f_tail, likelihood_measures, penalised_has_no_errors};
 use super::penalty::{Penalty, Settings, settings_methods};
-use super::solve::triangle::{Independent, Triangle, compress_independent};
-use super::solve::{dense, least_squares, shrinkage};
+use super::solve::shrinkage::{self, Shrunk};
+use super::solve::triangle::{Independent, compress_independent};
+use super::solve::{dense, least_squares, screening};
 use super::validation::{Learner, PathLearner};
 use super::{Equation, Fit, Model, Penalized, Regression};
 use crate::formula::{Basis, Outcome, Sample};
@@ -81,12 +83,11 @@ impl Linear {
         if penalty == Penalty::None {
             return self.unpenalised(sample);
         }
-        let (triangle, mut equations) = self.shrunk(sample, &[penalty])?;
-        let equation = equations.remove(0);
+        let (equation, shrunk) = self.shrunk(sample, &[penalty])?.remove(0);
         Ok(Parts {
             model: self.clone(),
-            squared_error: triangle.mean_squared_error(equation.theta.col_as_slice(0)) * triangle.total_weight,
-            total_squares: triangle.total_squares(&sample.design),
+            squared_error: shrunk.mean_squared_error * sample.total_weight(),
+            total_squares: shrunk.total_squares,
             equation,
             whitening: None,
             uncertainty: Err(penalised_has_no_errors()),
@@ -94,22 +95,25 @@ impl Linear {
         })
     }
 
-    fn shrunk(&self, sample: &Sample, penalties: &[Penalty]) -> Result<(Triangle, Vec<Equation>)> {
-        let basis = Arc::new(Basis::conditioned(sample, false));
-        let triangle = Triangle::of(sample, &basis)?;
-        let equation = |(theta, converged): (Vec<f64>, bool)| {
+    fn shrunk(&self, sample: &Sample, penalties: &[Penalty]) -> Result<Vec<(Equation, Shrunk)>> {
+        let (basis, standardize) = (Arc::new(Basis::conditioned(sample, false)), self.settings.standardize);
+        let solved = match *penalties {
+            [Penalty::Lasso(lambda)] if let Some(found) = screening::lasso(sample, &basis, standardize, lambda)? => {
+                vec![found]
+            }
+            _ => shrinkage::solve(sample, &basis, standardize, penalties)?,
+        };
+        let with_equation = |shrunk: Shrunk| {
             let mut equation =
-                Equation::new(sample, &basis, dense::as_column(&theta), triangle.mean_squared_error(&theta));
-            if !converged {
+                Equation::new(sample, &basis, dense::as_column(&shrunk.theta), shrunk.mean_squared_error);
+            if !shrunk.converged {
                 let message =
                     "No convergence: the lasso stopped short of its minimum. Try `.standardize()`, or a larger λ.";
                 equation.warn("convergence", message.to_owned());
             }
-            equation
+            (equation, shrunk)
         };
-        let solved = shrinkage::solve(&triangle, &basis, sample.design.intercept, self.settings.standardize, penalties);
-        let equations = solved.into_iter().map(equation).collect();
-        Ok((triangle, equations))
+        Ok(solved.into_par_iter().with_min_len(1000 / sample.design.width() + 1).map(with_equation).collect())
     }
 
     fn unpenalised(&self, sample: &Sample) -> Result<Parts> {
@@ -183,7 +187,7 @@ impl Learner for Linear {
 impl PathLearner for Linear {
     fn learn_path(&self, sample: &Sample, penalties: &[Penalty]) -> Result<Vec<Equation>> {
         let positive: Vec<_> = penalties.iter().copied().filter(|penalty| *penalty != Penalty::None).collect();
-        let mut shrunk = self.shrunk(sample, &positive)?.1.into_iter();
+        let mut shrunk = self.shrunk(sample, &positive)?.into_iter().map(|found| found.0);
         let equation = |penalty: &Penalty| match penalty {
             Penalty::None => Ok(self.unpenalised(sample)?.equation),
             _ => Ok(shrunk.next().expect("one for each positive penalty")),

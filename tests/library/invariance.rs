@@ -185,6 +185,27 @@ fn a_long_lasso_path_over_many_terms_is_its_single_fits() -> Result<()> {
 }
 
 #[test]
+fn a_lasso_that_keeps_few_of_many_terms_agrees_with_its_path() -> Result<()> {
+    let data = simulated(1500, 320, 4)
+        // Alone it says nothing of `y`, so it is passed over at first.
+        .derive("x1", col("x1") + col("x300") * lit(0.9))?
+        .derive("x2", col("x2") * lit(1e-3) + lit(50))?
+        .derive("x310", lit(3.0))?
+        .derive("w", col("c") + lit(0.5))?;
+    for formula in ["y ~ . - c - w", "y ~ 0 + . - c - w"] {
+        let plain = Linear::new(formula);
+        for (model, lambda) in [(plain.clone(), 0.13), (plain.standardize().weights("w"), 0.1), (plain, 0.001)] {
+            let (fit, path) = (model.lasso(lambda).fit(&data)?, model.lasso_path(&data, [lambda, lambda])?.frame());
+            let terms = (0..320).map(|term| format!("x{term}"));
+            let pairs = terms.map(|term| Ok((fit.coefficient(&term)?, path.values(&term)?[0])));
+            let (alone, whole): (Vec<_>, Vec<_>) = pairs.collect::<Result<_>>()?;
+            assert!(alone[300] < 0.0 && greatest_gap(&alone, &whole) < 1e-7, "{formula} at {lambda}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn descent_takes_the_step_that_the_lecture_states() -> Result<()> {
     let data = datasets::happiness()?;
     let ((x, y), mut theta) = (data.design("score ~ gdp")?, Matrix::column([0.5, -1.0]));

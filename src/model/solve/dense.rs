@@ -123,11 +123,15 @@ pub(in crate::model) fn solve_upper(upper: View<'_>, right: View<'_>) -> Mat<f64
     solution
 }
 
+/// Solves Rᵀ·X = `right`.
+pub(in crate::model) fn solve_transposed(upper: View<'_>, mut right: Mat<f64>) -> Mat<f64> {
+    by_faer(|| triangular_solve::solve_lower_triangular_in_place(upper.transpose(), right.as_mut(), Par::Seq));
+    right
+}
+
 /// Solves RᵀR·x = `right`.
 pub(in crate::model) fn solve_normal(upper: View<'_>, right: &[f64]) -> Vec<f64> {
-    let mut solution = as_column(right).to_owned();
-    triangular_solve::solve_lower_triangular_in_place(upper.transpose(), solution.as_mut(), Par::Seq);
-    column(solve_upper(upper, solution.as_ref()).as_ref(), 0)
+    column(solve_upper(upper, solve_transposed(upper, as_column(right).to_owned()).as_ref()).as_ref(), 0)
 }
 
 /// The largest variance inflation among the columns that the square `upper` factors: about its condition, squared.

@@ -7,10 +7,19 @@
 use faer::Mat;
 
 use super::dense;
+use super::support::Support;
+use crate::hardware;
 use crate::notice::checkpoint;
 
-/// Minimises ½θᵀGθ − bᵀθ + Σ tⱼ|θⱼ| from the `theta` given, and says whether it got there. `gram` is whole.
-pub(super) fn minimise(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], theta: &mut [f64]) -> bool {
+/// Minimises ½θᵀGθ − bᵀθ + Σ tⱼ|θⱼ| from the `theta` given, and says whether it got there. `gram` is whole, and
+/// `support` is new or comes from a call with the same one, which may have grown since.
+pub(super) fn minimise(
+    gram: &Mat<f64>,
+    linear: &[f64],
+    thresholds: &[f64],
+    theta: &mut [f64],
+    support: &mut Support,
+) -> bool {
     let scales: Vec<_> = (0..theta.len()).map(|j| gram[(j, j)].sqrt()).collect();
     let largest =
         linear.iter().zip(&scales).filter(|pair| *pair.1 > 0.0).map(|(b, scale)| b.abs() / scale).fold(0.0, f64::max);
@@ -35,7 +44,7 @@ pub(super) fn minimise(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], thet
                 break;
             }
         }
-        while !finish_on_support(gram, linear, thresholds, theta) {}
+        while !finish_on_support(gram, linear, thresholds, theta, support) {}
     }
     false
 }
@@ -48,7 +57,11 @@ fn slack(gram: &Mat<f64>, linear: &[f64], theta: &[f64]) -> Vec<f64> {
 }
 
 fn subtract(slack: &mut [f64], gram: &Mat<f64>, column: usize, amount: f64) {
-    slack.iter_mut().zip(gram.col_as_slice(column)).for_each(|(slack, value)| *slack -= value * amount);
+    let values = gram.col_as_slice(column);
+    hardware::with_wide_vectors(
+        #[inline(always)]
+        move || slack.iter_mut().zip(values).for_each(|(slack, value)| *slack -= value * amount),
+    );
 }
 
 /// One pass of coordinate descent. Gives the largest move.
@@ -67,19 +80,17 @@ fn sweep(gram: &Mat<f64>, thresholds: &[f64], theta: &mut [f64], slack: &mut [f6
 }
 
 /// Moves toward the best θ with the present signs. Gives `false` if it had to stop where a coefficient reached zero.
-fn finish_on_support(gram: &Mat<f64>, linear: &[f64], thresholds: &[f64], theta: &mut [f64]) -> bool {
-    let support: Vec<_> = (0..theta.len()).filter(|&j| theta[j] != 0.0).collect();
+fn finish_on_support(
+    gram: &Mat<f64>,
+    linear: &[f64],
+    thresholds: &[f64],
+    theta: &mut [f64],
+    support: &mut Support,
+) -> bool {
+    let Some((support, factor)) = support.of(gram, theta) else { return true };
     let slack = slack(gram, linear, theta);
-    let mut lower = Mat::zeros(support.len(), support.len());
-    for (place, &j) in support.iter().enumerate() {
-        let (column, all) = (&mut lower.col_as_slice_mut(place)[place..], gram.col_as_slice(j));
-        column.iter_mut().zip(&support[place..]).for_each(|(out, &i)| *out = all[i]);
-        // The slight damping lets dependent columns through, and later rounds undo its bias.
-        column[0] *= 1.0 + 1e-13;
-    }
-    let Some(factor) = dense::cholesky(lower.as_ref()) else { return true };
     let pull: Vec<_> = support.iter().map(|&j| slack[j] - thresholds[j] * theta[j].signum()).collect();
-    let step = dense::solve_normal(factor.as_ref(), &pull);
+    let step = dense::solve_normal(factor, &pull);
     let crossings =
         support.iter().zip(&step).filter(|&(&j, step)| thresholds[j] > 0.0 && (theta[j] + step) * theta[j] < 0.0);
     let first = crossings.map(|(&j, step)| (-theta[j] / step, j)).min_by(|a, b| a.0.total_cmp(&b.0));

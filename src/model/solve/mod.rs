@@ -6,6 +6,8 @@ mod lasso;
 pub(super) mod least_squares;
 pub(super) mod newton;
 mod row_span;
+pub(super) mod screening;
 pub(super) mod shrinkage;
+mod support;
 pub(super) mod triangle;
 mod working_set;

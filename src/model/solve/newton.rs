@@ -11,6 +11,7 @@ use super::approach::MANY_PARAMETERS;
 use super::dense::{self, View};
 use super::lasso;
 use super::row_span::RowSpan;
+use super::support::Support;
 use crate::formula::{Basis, Sample};
 use crate::model::penalty::Penalty;
 use crate::notice::Progress;
@@ -279,7 +280,8 @@ impl Problem {
             let linear: Vec<_> =
                 dense::times(hessian.as_ref(), parameters).iter().zip(at.slopes()).map(|(a, b)| a - b).collect();
             let mut next = parameters.to_vec();
-            lasso::minimise(&hessian, &linear, &(0..size).map(strength).collect::<Vec<_>>(), &mut next);
+            let thresholds: Vec<_> = (0..size).map(strength).collect();
+            lasso::minimise(&hessian, &linear, &thresholds, &mut next, &mut Support::new());
             return Some(next.iter().zip(parameters).map(|(next, now)| next - now).collect());
         }
         let factor = at.factor.get_or_init(|| {

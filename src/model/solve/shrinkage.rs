@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use super::dense::{self, View};
 use super::triangle::Triangle;
 use super::working_set::{INTAKE, WorkingSet};
-use crate::formula::Basis;
+use crate::formula::{Basis, Sample};
 use crate::model::penalty::Penalty;
+use crate::{Result, hardware};
 
 /// For each working column, what its θ is multiplied by to give the coefficient that the penalty is taken of.
 pub(in crate::model) fn penalty_units(triangle: &Triangle, basis: &Basis, standardize: bool) -> Vec<f64> {
@@ -20,14 +21,23 @@ pub(in crate::model) fn penalty_units(triangle: &Triangle, basis: &Basis, standa
     units
 }
 
-/// θ for each penalty, and whether the solver converged. The penalties are all of one kind.
+/// The answer for one penalty, in working units.
+pub(in crate::model) struct Shrunk {
+    pub(in crate::model) theta: Vec<f64>,
+    pub(in crate::model) converged: bool,
+    pub(in crate::model) mean_squared_error: f64,
+    /// The target's, for R².
+    pub(in crate::model) total_squares: f64,
+}
+
+/// The answer for each penalty. They are all of one kind.
 pub(in crate::model) fn solve(
-    triangle: &Triangle,
+    sample: &Sample,
     basis: &Basis,
-    intercept: bool,
     standardize: bool,
     penalties: &[Penalty],
-) -> Vec<(Vec<f64>, bool)> {
+) -> Result<Vec<Shrunk>> {
+    let (triangle, intercept) = (&Triangle::of(sample, basis)?, sample.design.intercept);
     let units = penalty_units(triangle, basis, standardize);
     let rows = if intercept { triangle.centred() } else { triangle.r.as_ref() };
     let (inputs, target) = (rows.subcols(1, units.len() - 1), dense::column(rows, triangle.target()));
@@ -48,12 +58,14 @@ pub(in crate::model) fn solve(
     };
     let with_intercept = |(slopes, converged): (Vec<f64>, bool)| {
         let explained: f64 = (1..).zip(&slopes).map(|(column, slope)| triangle.mean(column) * slope).sum();
-        (
-            [&[if intercept { triangle.mean(triangle.target()) - explained } else { 0.0 }], &slopes[..]].concat(),
-            converged,
-        )
+        let theta =
+            [&[if intercept { triangle.mean(triangle.target()) - explained } else { 0.0 }], &slopes[..]].concat();
+        let (mean_squared_error, total_squares) =
+            (triangle.mean_squared_error(&theta), triangle.total_squares(&sample.design));
+        Shrunk { theta, converged, mean_squared_error, total_squares }
     };
-    slopes.into_iter().map(with_intercept).collect()
+    let slopes = slopes.into_par_iter().with_min_len(hardware::columns_per_task(inputs.nrows() * inputs.ncols()));
+    Ok(slopes.map(with_intercept).collect())
 }
 
 fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<Vec<f64>> {

@@ -4,6 +4,7 @@ use faer::Mat;
 
 use super::dense::{self, View};
 use super::lasso;
+use super::support::Support;
 
 /// No more terms than this all enter at once. Otherwise this many may, or half as many as are in already.
 pub(super) const INTAKE: usize = 100;
@@ -17,12 +18,21 @@ pub(super) struct WorkingSet<'a> {
     columns: Mat<f64>,
     gram: Mat<f64>,
     theta: Vec<f64>,
+    support: Support,
 }
 
 impl<'a> WorkingSet<'a> {
     pub(super) fn new(inputs: View<'a>, linear: &'a [f64]) -> Self {
         let columns = Mat::zeros(inputs.nrows(), 0);
-        let mut set = Self { inputs, linear, terms: Vec::new(), columns, gram: Mat::new(), theta: Vec::new() };
+        let mut set = Self {
+            inputs,
+            linear,
+            terms: Vec::new(),
+            columns,
+            gram: Mat::new(),
+            theta: Vec::new(),
+            support: Support::new(),
+        };
         if linear.len() <= INTAKE {
             set.admit(&(0..linear.len()).collect::<Vec<_>>());
         }
@@ -33,7 +43,13 @@ impl<'a> WorkingSet<'a> {
     pub(super) fn minimise(&mut self, thresholds: &[f64]) -> (Vec<f64>, bool) {
         loop {
             let of_terms = |all: &[f64]| self.terms.iter().map(|&term| all[term]).collect::<Vec<_>>();
-            let converged = lasso::minimise(&self.gram, &of_terms(self.linear), &of_terms(thresholds), &mut self.theta);
+            let converged = lasso::minimise(
+                &self.gram,
+                &of_terms(self.linear),
+                &of_terms(thresholds),
+                &mut self.theta,
+                &mut self.support,
+            );
             let entering = self.entering(thresholds);
             if entering.is_empty() {
                 let mut theta = vec![0.0; thresholds.len()];

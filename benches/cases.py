@@ -46,7 +46,7 @@ def frames():
     plt.close("all")
 def best(job):
     times = []
-    while len(times) < 2 and sum(times) < 3 or len(times) < 50 and sum(times) < 0.5:
+    while sum(times) < (3 if len(times) < 3 else 2) and len(times) < 50:
         started = time.perf_counter()
         value = job()
         times.append(time.perf_counter() - started)
@@ -56,7 +56,7 @@ def best(job):
 RUST_SETUP = """
 fn best(job: &mut dyn FnMut() -> Result<Vec<f64>>) -> Result<()> {
     let (mut times, mut value) = (Vec::<f64>::new(), Vec::new());
-    while times.len() < 3 || times.len() < 50 && times.iter().sum::<f64>() < 0.5 {
+    while times.iter().sum::<f64>() < (if times.len() < 3 { 3.0 } else { 2.0 }) && times.len() < 50 {
         let started = std::time::Instant::now();
         value = job()?;
         times.push(started.elapsed().as_secs_f64());

@@ -3,7 +3,7 @@
 //! They are most of a large file. Float parsers take half as long again or more, since they must also look for
 //! exponents and words, and the quickest know only the point.
 
-/// `cell` as the nearest `f64`, if it is such a number.
+/// `cell` as the nearest `f64`. `None` leaves it to a parser that knows more.
 #[inline(always)]
 pub(super) fn parse(cell: &[u8], mark: u8) -> Option<f64> {
     // The sign is handled without a branch, which would be mispredicted half the time.
@@ -29,10 +29,10 @@ pub(super) fn parse(cell: &[u8], mark: u8) -> Option<f64> {
             .iter()
             .try_fold(digits, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0')))?,
     };
-    let size = match TENS[fraction.len()] {
+    let size = match cell.len() {
         // Both sides are exact, so the division rounds only once.
-        power if cell.len() <= 15 => digits.cast_signed() as f64 / power.cast_signed() as f64,
-        power => nearest_quotient(digits, power),
+        ..=15 => digits.cast_signed() as f64 / TENS[fraction.len()].cast_signed() as f64,
+        _ => nearest(digits, fraction.len())?,
     };
     Some(f64::from_bits(size.to_bits() | (minus as u64) << 63))
 }
@@ -60,12 +60,23 @@ fn last_digits(word: [u8; 8], count: usize) -> Option<u64> {
     Some((fours & 0xFFFF) * 10_000 + (fours >> 32))
 }
 
-/// Divides to 62 bits or more. With any remainder kept in the last of them, those round as the exact quotient would.
+/// Each power of ten's reciprocal: its first 64 bits, rounded down, and what they are shifted by.
+const RECIPROCALS: [(u64, u32); 19] = {
+    let (mut all, mut power) = ([(0, 0); 19], 0);
+    while power < all.len() {
+        let shift = 64 + TENS[power].ilog2();
+        all[power] = ((((1 << shift) - 1) / TENS[power] as u128) as u64, shift);
+        power += 1;
+    }
+    all
+};
+
+/// `digits` over a power of ten, unless that lies too near the middle between two floats to tell which is nearer.
 #[inline(always)]
-fn nearest_quotient(top: u64, bottom: u64) -> f64 {
-    let (raised, lowered) = ((top | 1).leading_zeros(), bottom.leading_zeros());
-    let (top, bottom) = (u128::from(top << raised) << 62, u128::from(bottom << lowered));
-    let quotient = top / bottom;
-    let power_of_two = f64::from_bits(u64::from(1023 - 62 + lowered - raised) << 52);
-    (quotient as i64 | i64::from(quotient * bottom != top)) as f64 * power_of_two
+fn nearest(digits: u64, decimals: usize) -> Option<f64> {
+    let ((reciprocal, shift), raised) = (RECIPROCALS[decimals], (digits | 1).leading_zeros());
+    let below = ((u128::from(digits << raised) * u128::from(reciprocal)) >> 66) as i64;
+    let power_of_two = f64::from_bits(u64::from(1023 + 66 - shift - raised) << 52);
+    // The exact value lies between these two, so it rounds as they both do.
+    (below as f64 == (below + 2) as f64).then_some(below as f64 * power_of_two)
 }

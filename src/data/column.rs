@@ -5,14 +5,9 @@ use std::borrow::Cow;
 use polars::prelude::*;
 use polars_buffer::Buffer;
 
-use super::read::date;
-use super::read::number::parse_loosely;
-use crate::error::{fail, listed, shortened, suggestion};
-use crate::number::counted;
-use crate::{Error, Result};
-
-/// Whether text is mostly numbers is judged by this many of its first values.
-pub(crate) const SAMPLED_CELLS: usize = 1000;
+use super::mistyped::{is_mostly_numbers, odd_cells};
+use crate::Result;
+use crate::error::{fail, listed, suggestion};
 
 pub(crate) fn names(frame: &DataFrame) -> impl Iterator<Item = &str> {
     frame.columns().iter().map(|column| column.name().as_str())
@@ -66,7 +61,7 @@ impl Numeric {
         if is_number(series) || is_date(series) || series.dtype().is_bool() {
             return Ok(Self::Other(series.clone()));
         }
-        if let Some(error) = mostly_numbers(series) {
+        if let Some(error) = odd_cells(series) {
             return Err(error);
         }
         let examples = super::levels::Levels::of(series).map(|levels| format!(" ({})", listed(&levels.names, 3)));
@@ -125,41 +120,9 @@ pub(crate) fn series_numbers(series: &Series) -> Result<Cow<'_, [f64]>> {
     }
 }
 
-/// For a text column that is mostly numbers or dates, an error that names the other cells.
-pub(crate) fn mostly_numbers(series: &Series) -> Option<Error> {
-    let name = series.name().as_str();
-    let cells = || series.try_str().into_iter().flat_map(|text| text.iter().enumerate());
-    let cells = || cells().filter_map(|(row, cell)| Some((row, cell?)));
-    let is_mostly = |fits: fn(&str) -> bool, sample: usize| {
-        let (fitting, other): (Vec<_>, Vec<_>) = cells().take(sample).map(|cell| cell.1).partition(|cell| fits(cell));
-        let kinds = |cells: &[&str]| cells.iter().collect::<PlHashSet<_>>().len();
-        // One word such as `<5` may fill most of the rows.
-        (fitting.len() > other.len() || kinds(&fitting) > 2 * kinds(&other) + 2).then_some(fits)
-    };
-    let numbers = is_mostly(|cell| parse_loosely(cell).is_some(), SAMPLED_CELLS);
-    let fits = numbers.or_else(|| is_mostly(date::is_date, 100))?;
-    let mut odd = cells().filter(|(_, cell)| !fits(cell));
-    let shown: Vec<_> =
-        odd.by_ref().take(5).map(|(row, cell)| format!("`{}` in row {row}", shortened(cell, 40))).collect();
-    let cause = match (shown.is_empty(), odd.count()) {
-        (true, _) => format!("holds {} as text", if numbers.is_some() { "numbers" } else { "dates" }),
-        (false, 0) => format!("is text because of {} (counting from 0)", shown.join(", ")),
-        (false, rest) => {
-            format!("is text because of {} and {} (counting from 0)", shown.join(", "), counted(rest, "other cell"))
-        }
-    };
-    let remedy = match numbers {
-        Some(_) => format!("`df.as_numbers({name:?})?` makes it numeric, with any other cells missing"),
-        None => "`TableReader::new(…).missing(…)` reads it as dates, with the cells that it names missing".to_owned(),
-    };
-    Some(Error::new(format!(
-        "Column `{name}` {cause}. {remedy}. If its values are categories, write `factor({name})` in a formula."
-    )))
-}
-
 /// Text that is mostly numbers is not one, so that using it names the odd cells.
 pub(crate) fn is_category(series: &Series) -> bool {
-    series.dtype().is_bool() || (is_text(series) && mostly_numbers(series).is_none())
+    series.dtype().is_bool() || (is_text(series) && !is_mostly_numbers(series))
 }
 
 /// `false` only if every value is finite. A sum tells that quicker than a test of each.

@@ -5,7 +5,7 @@ use polars::prelude::{DataFrame, IdxSize, Series};
 use rayon::prelude::*;
 
 use super::column::{self, Numeric, from_numbers, from_text};
-use super::summary::{mean_and_spread, sum_of_pairs};
+use super::summary::{sum_by, sum_of_pairs};
 use crate::error::fail;
 use crate::notice::checkpoint;
 use crate::{Result, hardware, product};
@@ -45,9 +45,11 @@ impl Scaled {
         let some_rows: Vec<_> = (0..series.len() as IdxSize).step_by(series.len() / 500 + 1).collect();
         let mut some = values.gather(&some_rows);
         some.retain(|value| value.is_finite());
-        let (mean, spread) = mean_and_spread(&some);
-        let (centre, scale) =
-            (if mean.is_finite() { mean } else { 0.0 }, if spread.is_normal() { 1.0 / spread } else { 1.0 });
+        let centre = sum_by(&some, |value| value / some.len() as f64);
+        // A constant is its own centre, however its mean rounds.
+        let centre = some.first().copied().filter(|first| some.iter().all(|value| value == first)).unwrap_or(centre);
+        let reach = some.iter().fold(0.0, |reach: f64, value| reach.max((value - centre).abs()));
+        let scale = if reach.is_normal() { 1.0 / reach } else { 1.0 };
         Ok(Self { values, centre, scale, has_gaps })
     }
 }
@@ -75,8 +77,8 @@ impl Sums {
         let marks: Vec<_> = columns.iter().map(mark).collect();
         let width = count + 1 + gappy;
         let block_rows = hardware::block_rows(width, 512);
-        // Parts whose number does not depend on the machine, and so neither does the sum.
-        let share = rows.div_ceil(4).max(4 * block_rows);
+        // Parts whose number does not depend on the machine, and so neither does the sum. Each holds a square.
+        let share = rows.div_ceil((50_000_000 / width.pow(2)).clamp(1, 4)).max(4 * block_rows);
         let zeros = || (Mat::zeros(width, width), Mat::zeros(count, gappy));
         let part = |start: usize| {
             let ((mut products, mut squares), end) = (zeros(), rows.min(start + share));
@@ -149,7 +151,8 @@ fn from_own_means(a: &[f64], b: &[f64]) -> f64 {
     let a_mean = a_first + sum(a, b, |a, _| a - a_first) / count;
     let b_mean = b_first + sum(a, b, |_, b| b - b_first) / count;
     let products = sum(a, b, |a, b| (a - a_mean) * (b - b_mean));
-    products / sum(a, b, |a, _| (a - a_mean).powi(2)).sqrt() / sum(a, b, |_, b| (b - b_mean).powi(2)).sqrt()
+    let size = sum(a, b, |a, _| (a - a_mean).powi(2)).sqrt() * sum(a, b, |_, b| (b - b_mean).powi(2)).sqrt();
+    if size.is_normal() { products / size } else { f64::NAN }
 }
 
 pub(super) fn table(frame: &DataFrame) -> Result<DataFrame> {

@@ -5,6 +5,7 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::column::{self, find};
+use super::mistyped::odd_cells;
 use crate::error::fail;
 use crate::{Error, Result, hardware};
 
@@ -44,7 +45,7 @@ pub(super) fn evaluate(
         other => other,
     });
     let result = query(frame.clone().lazy(), expression).collect();
-    result.map_err(|error| used.into_iter().find_map(column::mostly_numbers).unwrap_or(error.into()))
+    result.map_err(|error| used.into_iter().find_map(odd_cells).unwrap_or(error.into()))
 }
 
 fn type_of(frame: &DataFrame, expression: &Expr) -> DataType {
@@ -78,7 +79,7 @@ fn check_operand(frame: &DataFrame, operand: &Expr, op: Operator, other: &Expr) 
         fail!("Column `{name}` holds dates. Compare it with a date, written as in `lit(\"2021-03-14\")`.");
     }
     let as_number = (is_ordering(op) || op == Operator::Plus) && literal_text(other).is_none();
-    as_number.then(|| column::mostly_numbers(series)).flatten().map_or(Ok(()), Err)
+    as_number.then(|| odd_cells(series)).flatten().map_or(Ok(()), Err)
 }
 
 fn operation(frame: &DataFrame, left: Expr, op: Operator, right: Expr) -> Expr {

@@ -6,6 +6,7 @@ pub mod datasets;
 mod distinct;
 mod expression;
 pub(crate) mod levels;
+mod mistyped;
 mod random;
 mod read;
 mod sampling;

@@ -5,6 +5,7 @@ use polars::prelude::*;
 use super::column::{self, find};
 use super::expression::evaluate;
 use super::levels::Levels;
+use super::mistyped::is_mostly_numbers;
 use super::read::number::text_as_numbers;
 use crate::Result;
 use crate::error::fail;
@@ -80,7 +81,7 @@ pub(super) fn as_numbers(frame: &DataFrame, name: &str) -> Result<DataFrame> {
 fn text_ranks(series: &Series) -> Result<Column> {
     let levels = Levels::of(series)?;
     let mut order: Vec<_> = (0..levels.names.len()).collect();
-    let names = column::mostly_numbers(series).map(|_| column::from_text("", &levels.names));
+    let names = is_mostly_numbers(series).then(|| column::from_text("", &levels.names));
     if let Some(numbers) = names.and_then(|names| text_as_numbers(names.str().ok()?).ok()) {
         order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b]));
     }

@@ -248,7 +248,8 @@ fn a_pound_sign_is_not_a_polish_letter_and_mixed_encodings_are_named() -> Result
 }
 
 /// For each column, its usual cells. The file is long enough for its columns to be typed as they are read.
-const LONG_COLUMNS: [[&str; 3]; 8] = [
+const LONG_COLUMNS: [[&str; 3]; 9] = [
+    ["true", "FALSE", "True"],
     ["1", "-20", "300"],
     ["0.5", "-12.25", "1e3"],
     ["\"0,5\"", "\"-12,25\"", "7"],
@@ -284,15 +285,15 @@ proptest::proptest! {
 
     #[test]
     fn a_long_file_reads_as_it_does_in_one_piece(
-        odd in proptest::collection::vec((0..12_000_usize, 0..8_usize, 0..18_usize), 0..5),
+        odd in proptest::collection::vec((0..12_000_usize, 0..9_usize, 0..18_usize), 0..5),
         ending in 0..2_usize,
         extra in 0..5_usize,
     ) {
         let mut rows: Vec<_> = (0..12_000).map(|row| LONG_COLUMNS.map(|cells| cells[row % 3])).collect();
         odd.into_iter().for_each(|(row, column, cell)| rows[row][column] = ODD_CELLS[cell]);
         let mut lines: Vec<_> = rows.iter().map(|row| row.join(",")).collect();
-        lines.insert(9000, ["", ",,,,,,,", "a,b,c,d,e,f,g,h", "1,2", "\"open"][extra].to_owned());
-        let text = format!("a,b,c,d,e,f,g,h\n{}", lines.join(["\n", "\r\n"][ending]));
+        lines.insert(9000, ["", ",,,,,,,", "a,b,c,d,e,f,g,h,i", "1,2", "\"open"][extra].to_owned());
+        let text = format!("a,b,c,d,e,f,g,h,i\n{}", lines.join(["\n", "\r\n"][ending]));
         // A limit on the rows has the file read in one piece, as text.
         let [long, whole] = [read(&text), read_with(&text, |reader| reader.max_rows(1 << 30))]
             .map(|outcome| outcome.map_err(|error| error.to_string().split_once("`. ").map(|parts| parts.1.to_owned())));
@@ -381,7 +382,9 @@ fn a_long_file_is_the_same_however_it_is_saved() -> Result<()> {
     for bytes in [
         text.clone().into_bytes(),
         format!("\u{feff}Survey\n\n{}\x1a", text.trim_end()).into_bytes(),
+        gzip(text.as_bytes()),
         [gzip(start), gzip(end)].concat(),
+        [gzip(text.as_bytes()), gzip(b"")].concat(),
         encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(),
     ] {
         assert!(read(bytes)?.equals_missing(&whole));
@@ -396,6 +399,43 @@ fn a_long_file_is_the_same_however_it_is_saved() -> Result<()> {
 fn a_code_page_that_shows_only_on_the_last_line_is_detected() -> Result<()> {
     let table = read([b"n,name\n", &b"1,plain\n".repeat(200_000)[..], b"2,caf\xe9 cr\xe8me br\xfbl\xe9e\n"].concat())?;
     assert_eq!(texts(&table.slice(-1, 1), "name"), ["café crème brûlée"]);
+    Ok(())
+}
+
+#[test]
+fn a_time_is_the_same_however_it_is_spelled() -> Result<()> {
+    let spellings = [
+        ("2020-03-14 15:04:05", 5.0),
+        ("2020-03-14T15:04:05Z", 5.0),
+        ("2020-03-14T15:04:05.25Z", 5.25),
+        ("2020-03-14 15:04:05.000250999", 5.00025),
+        ("2020-03-14T17:04:05+02:00", 5.0),
+        ("2020-03-14 15:04:05 UTC", 5.0),
+        ("2020-03-14 15:04", 0.0),
+        ("14.03.2020 3:04:05 pm", 5.0),
+        ("14 Mar 2020 03:04 PM", 0.0),
+        ("\"March 14, 2020, 15:04:05\"", 5.0),
+    ];
+    for (cell, seconds) in spellings {
+        let times = read(format!("t,n\n{cell},1\n"))?.column("t")?.cast(&DataType::Int64)?;
+        assert_eq!(times.i64()?.get(0), Some(1_584_198_240_000_000 + (seconds * 1e6_f64).round() as i64), "{cell}");
+    }
+    assert_eq!(texts(&read("t,n\n2020-03-14 25:04:05,1\n")?, "t"), ["2020-03-14 25:04:05"]);
+    Ok(())
+}
+
+#[test]
+fn files_that_were_joined_lose_their_byte_order_marks() -> Result<()> {
+    for (header, rows) in [("a,b", 1), ("\"a\",\"b\"", 1), ("\"a, or\",b", 70_000), ("a,b", 70_000)] {
+        let table = read(format!("\u{feff}{header}\r\n{}", "1,2\r\n".repeat(rows)).repeat(3))?;
+        assert_eq!(table.values("b")?, vec![2.0; 3 * rows], "{header}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_quotation_mark_as_the_separator_leaves_quoted_cells_whole() -> Result<()> {
+    assert_eq!(texts(&read("sep=\"\n\"a\"\n\"b\"\n")?, "a"), ["b"]);
     Ok(())
 }
 

@@ -183,6 +183,13 @@ fn a_correlation_holds_where_the_shared_rows_lie_far_from_a_columns_centre() -> 
     Ok(())
 }
 
+#[test]
+fn a_correlation_does_not_depend_on_the_unit() -> Result<()> {
+    let data = df!("huge" => [1e200, 2e200, 4e200], "tiny" => [4e-200, 3e-200, 1e-200], "y" => [1, 2, 4])?;
+    assert_close(&data.correlations()?.values("y")?, &[1.0, -1.0, 1.0], 1e-14);
+    Ok(())
+}
+
 /// The cells, commonest first and then in the order of `key`, with their counts.
 fn tally<T: ToString, K: Ord>(cells: &[Option<T>], key: impl Fn(&T) -> K) -> (Vec<String>, Vec<f64>) {
     let mut counts = std::collections::BTreeMap::new();

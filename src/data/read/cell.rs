@@ -8,6 +8,7 @@ const MISSING: &[&str] = &[
 /// Missing among numbers and dates, but possibly meant in text.
 pub(super) const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
 
+#[inline]
 pub(super) fn is_among(cell: &str, markers: &[&str]) -> bool {
     markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }

@@ -91,14 +91,14 @@ impl Layout {
             }
             let overflows = cells.iter().skip(self.names.len()).any(|cell| !trim(cell).is_empty());
             if cells.len() < self.least_fields || overflows {
-                ragged = Some(Fault::Ragged { at: start + at, fields: cells.len() });
+                ragged = Some(Fault::Ragged { at, fields: cells.len() });
                 return ControlFlow::Break(());
             }
             take(cells);
             rows += 1;
             if rows == self.max_rows { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        records::cut(&text[start..], self.separator, row).map_err(|at| Fault::Unclosed { at: start + at })?;
+        records::cut(text, start, self.separator, row).map_err(|at| Fault::Unclosed { at })?;
         ragged.map_or(Ok(()), Err)
     }
 

@@ -20,7 +20,7 @@ pub(super) fn top_rows(whole: &str, start: usize, separator: u8) -> (Vec<Row>, V
     let (mut counted_to, mut line) = (0, 1);
     let records = reader(text.as_bytes(), separator).into_records().map_while(Result::ok);
     let rows = records.filter(|record| record.iter().any(|cell| !trim(cell).is_empty())).map(|record| {
-        let at = start + record_start(text, &record);
+        let at = record_start(whole, start + record.position().map_or(0, csv::Position::byte) as usize);
         line += line_ends(&whole[std::mem::replace(&mut counted_to, at)..at]);
         let spaced = record.len() > 1 && record.iter().skip(1).all(|cell| cell.starts_with(' '));
         (Row { line, cells: record.iter().map(|cell| trim(unquoted(cell)).to_owned()).collect(), spaced }, at)

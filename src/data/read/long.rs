@@ -1,4 +1,4 @@
-//! Reading a long text a run of lines at a time, so that it is never held whole, nor its numbers and dates as text.
+//! Reading a long text a run of lines at a time, so that it need not be held whole, nor its numbers as text.
 //!
 //! The first rows suggest a type for each column. It stands if every other cell fits it, and otherwise the text is read
 //! again and that column is typed from all its cells. So the table is the same either way.
@@ -18,10 +18,10 @@ use super::{TableReader, check_size, encoding, totals};
 use crate::{Error, Result, hardware};
 
 const RUN_BYTES: usize = 1 << 18;
-/// Room is made for no more rows than this ahead of reading them, since their number is only a guess.
-const MOST_FORESEEN_ROWS: usize = 1 << 25;
+/// Room is made for no more cells than this ahead of reading them, since their number is only a guess.
+const MOST_FORESEEN_CELLS: usize = 1 << 27;
 
-/// The grid of a long UTF-8 text. `None` leaves anything else, and saying what is wrong with it, to the reading whole.
+/// The grid of a long UTF-8 text. `None` leaves any other to be read whole, which also finds what is wrong with it.
 pub(super) fn read(content: &mut Content<'_>, options: &TableReader) -> Result<Option<Grid>> {
     let is_suited = content.size > 2 * RUN_BYTES && options.max_rows.is_none();
     let Some(head) = is_suited.then(|| Head::of(content, options)).transpose()?.flatten() else { return Ok(None) };
@@ -110,21 +110,26 @@ impl Head {
     }
 
     fn foreseen_rows(&self, bytes: usize) -> usize {
-        MOST_FORESEEN_ROWS.min((1.1 * self.rows_per_byte * bytes as f64) as usize)
+        (MOST_FORESEEN_CELLS / self.parsers.len()).min((1.1 * self.rows_per_byte * bytes as f64) as usize)
     }
 
-    /// Every row, or else an error unless the text is at fault.
+    /// Every row. `Err(None)` leaves the text to be read whole.
     fn rows(
         &self,
         content: &mut Content<'_>,
         parsers: &[Option<Parser>],
         options: &TableReader,
     ) -> Result<Rows, Option<Error>> {
-        let all = Rows::with_room(parsers, self.foreseen_rows(content.size));
+        let (all, stated_size) = (Rows::with_room(parsers, self.foreseen_rows(content.size)), content.size);
         let mut runs = Runs { stream: content.stream()?, rest: Vec::new() };
         runs.stream.append(&mut Vec::new(), self.skipped)?;
         let size = RUN_BYTES.max(parsers.len() * 2048);
-        let runs = std::iter::from_fn(|| runs.next(size).map(|run| (!run.is_empty()).then_some(run)).transpose());
+        let runs = std::iter::from_fn(|| match runs.next(size) {
+            // A gzip that outgrows its claim may be far past the limit, which is cheaper to learn before parsing it.
+            Ok(_) if runs.stream.done > stated_size => Some(Err(None)),
+            Ok(run) if run.is_empty() => None,
+            run => Some(run.map_err(Some)),
+        });
         // Runs that are done wait here for those before them.
         let joined = Mutex::new((all, BTreeMap::new()));
         runs.enumerate().par_bridge().try_for_each(|(number, run)| {
@@ -169,8 +174,7 @@ impl Rows {
                 }
             }
             piece.rows += 1;
-            rows.ends_in_totals =
-                cells.iter().map(|cell| trim(cell)).find(|cell| !cell.is_empty()).is_some_and(totals::is_label);
+            rows.ends_in_totals = totals::label(cells).is_some();
         };
         head.layout.cut(&text, 0, take).ok()?;
         Some(Self { count: piece.rows, pieces: vec![piece], ..rows })

@@ -175,7 +175,7 @@ impl TableReader {
         }
         let bytes = content.whole()?;
         let text = encoding::decode(&bytes, self.encoding.as_deref())?;
-        let is_untried = self.encoding.is_some() || matches!(text, Cow::Owned(_));
+        let is_untried = self.encoding.is_some() || bytes.len() > content.size || matches!(text, Cow::Owned(_));
         let grid = if is_untried { long::read(&mut Content::of_bytes(text.as_bytes())?, self)? } else { None };
         grid.map_or_else(|| delimited::read(&text, self), Ok)
     }
@@ -186,7 +186,10 @@ fn check_size(rows: usize, columns: usize) -> Result<()> {
         fail!("It has {columns} columns, and the limit is {MOST_COLUMNS}. Are its rows and columns swapped?");
     }
     if rows.saturating_mul(columns) > MOST_CELLS {
-        fail!("It has {rows} rows of {columns} columns, and the limit is {MOST_CELLS} cells. Save a part of it.");
+        let rows = MOST_CELLS / columns;
+        fail!(
+            "It has more than {rows} rows of {columns} columns, and the limit is {MOST_CELLS} cells. Save a part of it."
+        );
     }
     Ok(())
 }

@@ -29,6 +29,8 @@ fn parse_any(cell: &str, mark: char) -> Option<f64> {
         && let Ok(number) = fast_float2::parse(cell)
     {
         return Some(number);
+    } else if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
+        return None;
     }
     fn signed(text: &str) -> (bool, &str) {
         match text.strip_prefix(['-', '−']) {
@@ -43,24 +45,26 @@ fn parse_any(cell: &str, mark: char) -> Option<f64> {
     let (inner_minus, rest) = signed(rest.trim_matches(CURRENCIES).trim());
     let (per_cent, rest) = rest.strip_suffix('%').map_or((false, rest), |rest| (true, rest.trim_end()));
     let (whole, fraction) = rest.split_at(rest.find([mark, 'e', 'E']).unwrap_or(rest.len()));
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let groups: Vec<_> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
-    let well_grouped = match &groups[..] {
-        [only] => digits(only),
-        // Indian grouping has pairs before the last three digits.
-        [first, middle @ .., last] => {
-            (1..=3).contains(&first.len())
-                && !first.starts_with('0')
-                && last.len() == 3
-                && middle.iter().all(|group| group.len() == 3 || (group.len() == 2 && first.len() < 3 && mark == '.'))
-                && groups.iter().all(|group| digits(group))
-        }
-        [] => false,
-    };
-    if !well_grouped || (minus && inner_minus) {
+    if minus && inner_minus {
         return None;
     }
-    let plain = format!("{}{}{}", groups.concat(), fraction.replacen(mark, ".", 1), if per_cent { "e-2" } else { "" });
+    let mut plain = String::with_capacity(rest.len() + 3);
+    let mut groups = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'', '’']).peekable();
+    let first = groups.next()?;
+    plain.push_str(first);
+    while let Some(group) = groups.next() {
+        // Indian grouping has pairs before the last three digits.
+        let is_pair = group.len() == 2 && first.len() < 3 && mark == '.' && groups.peek().is_some();
+        if !(1..=3).contains(&first.len()) || first.starts_with('0') || !(group.len() == 3 || is_pair) {
+            return None;
+        }
+        plain.push_str(group);
+    }
+    if !plain.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    plain.extend(fraction.strip_prefix(mark).map_or(["", fraction], |decimals| [".", decimals]));
+    plain.extend(per_cent.then_some("e-2"));
     let number: f64 = fast_float2::parse(plain).ok()?;
     Some(if minus || inner_minus { -number } else { number })
 }

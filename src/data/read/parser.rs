@@ -5,7 +5,7 @@ use polars_arrow::array::Utf8ViewArrayBuilder;
 use polars_arrow::array::builder::{ShareStrategy, StaticArrayBuilder};
 use polars_arrow::bitmap::MutableBitmap;
 
-use super::cell::{decimal_number, read_cell, text_cell, whole_number};
+use super::cell::{boolean, decimal_number, read_cell, text_cell, whole_number};
 use super::grid::Cells;
 use super::typing::{Convention, Reading, TextColumn, date_series};
 use super::{TableReader, date};
@@ -27,6 +27,7 @@ enum Kind {
         day_first: Option<bool>,
         has_times: bool,
     },
+    Boolean,
     Text,
 }
 
@@ -45,6 +46,7 @@ impl Parser {
                 let day_first = shown.map(|shown| shown == Convention::DayFirst(true)).or(options.day_first);
                 Kind::Date { day_first, has_times: *dtype != DataType::Date }
             }
+            (DataType::Boolean, _) => Kind::Boolean,
             (DataType::String, _) if column.stays_plain_text(&series) => Kind::Text,
             _ => return None,
         };
@@ -55,7 +57,7 @@ impl Parser {
 /// Some rows of such a column.
 pub(super) struct Parsed {
     parser: Parser,
-    /// Numbers and dates, each in 64 bits.
+    /// Numbers, dates and booleans, each in 64 bits.
     values: Vec<i64>,
     text: Utf8ViewArrayBuilder,
     /// It may end early, and then the rows past its end have values.
@@ -94,6 +96,7 @@ impl Parsed {
                     })
                     .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
             }),
+            Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
             Kind::Text => {
                 let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
                 return self.text.push_value_ignore_validity(text);
@@ -139,6 +142,7 @@ impl Parsed {
             Kind::Date { has_times, .. } => {
                 date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
             }
+            Kind::Boolean => Int64Chunked::from_vec_validity(name, values, present).equal(1).into_series(),
             Kind::Text => StringChunked::with_chunk(name, self.text.freeze().with_validity(present)).into_series(),
         };
         Reading::Settled(series, self.parser.shown)

@@ -37,7 +37,7 @@ impl<T: Read + Seek + Send> Seekable for T {}
 pub(super) struct Content<'a> {
     stored: Box<dyn Seekable + 'a>,
     is_packed: bool,
-    /// For gzip, only what it claims.
+    /// For gzip, only what its last member claims.
     pub(super) size: usize,
 }
 
@@ -97,7 +97,7 @@ impl<'a> Content<'a> {
 pub(super) struct Stream<'a> {
     reader: Box<dyn Read + Send + 'a>,
     doing: &'static str,
-    done: usize,
+    pub(super) done: usize,
     progress: Progress,
 }
 
@@ -108,22 +108,31 @@ impl<'a> Stream<'a> {
 
     /// Adds the next `count` bytes to `bytes`, and says whether there were so many.
     pub(super) fn append(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<bool> {
-        let before = bytes.len();
         let outcome = self.reader.by_ref().take(count as u64).read_to_end(bytes);
-        self.done += bytes.len() - before;
-        if let Err(error) = outcome {
-            fail!("{} stalled or broke off after {} bytes: {error}.", self.doing, self.done);
-        }
-        check_unpacked(self.done as u64)?;
-        self.progress.step(|| format!("{}: {:.1} MB", self.doing, self.done as f64 / 1e6));
-        Ok(bytes.len() - before == count)
+        Ok(self.note(outcome)? == count)
     }
 
+    /// One read at a time, so that even the slowest download can be interrupted.
     fn whole(mut self, stated_size: usize) -> Result<Vec<u8>> {
-        let mut bytes = hardware::with_capacity(stated_size);
-        // Small steps, since a slow download can only be interrupted between them.
-        while self.append(&mut bytes, 1 << 15)? {}
-        Ok(bytes)
+        let (mut bytes, mut buffer) = (hardware::with_capacity(stated_size), vec![0; 1 << 17]);
+        loop {
+            let outcome = self.reader.read(&mut buffer);
+            match self.note(outcome)? {
+                0 => return Ok(bytes),
+                count => bytes.extend_from_slice(&buffer[..count]),
+            }
+        }
+    }
+
+    fn note(&mut self, outcome: std::io::Result<usize>) -> Result<usize> {
+        let count = match outcome {
+            Ok(count) => count,
+            Err(error) => fail!("{} stalled or broke off after {} bytes: {error}.", self.doing, self.done),
+        };
+        self.done += count;
+        check_unpacked(self.done as u64)?;
+        self.progress.step(|| format!("{}: {:.1} MB", self.doing, self.done as f64 / 1e6));
+        Ok(count)
     }
 }
 
@@ -137,8 +146,8 @@ pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
 fn open_file(path: &Path) -> Result<Box<dyn Seekable>> {
     match std::fs::metadata(path) {
         Ok(about) if about.is_dir() => fail!("It is a folder. Name a file in it."),
-        Ok(about) if about.is_file() => Ok(Box::new(File::open(path)?)),
-        // A pipe can be read only once.
+        Ok(about) if about.is_file() && about.len() > 0 => Ok(Box::new(File::open(path)?)),
+        // A pipe states no size, and can be read only once.
         Ok(_) => Ok(Box::new(Cursor::new(Stream::new(File::open(path)?, "Reading").whole(0)?))),
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let path = std::path::absolute(path)?;

@@ -10,7 +10,7 @@ use super::cell::{
 use super::grid::{Cells, Declared, Grid};
 use super::{TableReader, date, guard, number};
 use crate::Result;
-use crate::data::column;
+use crate::data::{column, mistyped};
 use crate::error::{fail, suggestion};
 use crate::notice::checkpoint;
 
@@ -83,8 +83,8 @@ impl TextColumn<'_> {
     pub(super) fn stays_plain_text(&self, text: &Series) -> bool {
         self.starts_with_words()
             && !self.may_be_countries()
-            && text.len() - text.null_count() >= column::SAMPLED_CELLS
-            && column::mostly_numbers(text).is_none()
+            && text.len() - text.null_count() >= mistyped::SAMPLED_CELLS
+            && !mistyped::is_mostly_numbers(text)
     }
 
     fn text(&self, exact: bool) -> Series {
@@ -193,7 +193,7 @@ impl TextColumn<'_> {
         let text = self.text(false);
         let is_grouped =
             |cell: &str| cell.contains('.') && !cell.contains([',', 'e', 'E']) && number::parse(cell, ',').is_some();
-        if column::mostly_numbers(&text).is_none() || !self.cells().any(is_grouped) {
+        if !mistyped::is_mostly_numbers(&text) || !self.cells().any(is_grouped) {
             return Reading::Settled(text, None);
         }
         self.by_mark(|mark| match text.try_str().filter(|_| mark == ',') {

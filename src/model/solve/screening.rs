@@ -76,5 +76,6 @@ fn thresholds(sample: &Sample, basis: &Basis, standardize: bool, lambda: f64) ->
             |[sum, squares]: [f64; 2]| Some(squares - sum * sum / weight).filter(|left| *left > 1e-6 * squares);
         units = sums.into_iter().map(|sums| spread(sums).map_or(0.0, |left| (left / weight).sqrt())).collect();
     }
-    units.iter().map(|unit| unit * basis.scales[width] * lambda * weight / 2.0).collect()
+    let strength = shrinkage::strength(Penalty::Lasso(lambda), weight, basis);
+    units.iter().map(|unit| unit * strength).collect()
 }

@@ -21,6 +21,14 @@ pub(in crate::model) fn penalty_units(triangle: &Triangle, basis: &Basis, standa
     units
 }
 
+/// What multiplies the penalty in working units.
+pub(super) fn strength(penalty: Penalty, total_weight: f64, basis: &Basis) -> f64 {
+    // MSE + (λ/2)Σθ² is, times m, the sum of squares + (mλ/2)Σθ². Lasso's is halved too, for the same factor. It grows
+    // with the target's scale but once, and the sum of squares twice.
+    let scale = if let Penalty::Lasso(_) = penalty { basis.scales[basis.scales.len() - 1] } else { 1.0 };
+    penalty.lambda() * total_weight / 2.0 * scale
+}
+
 /// The answer for one penalty, in working units.
 pub(in crate::model) struct Shrunk {
     pub(in crate::model) theta: Vec<f64>,
@@ -41,19 +49,10 @@ pub(in crate::model) fn solve(
     let units = penalty_units(triangle, basis, standardize);
     let rows = if intercept { triangle.centred() } else { triangle.r.as_ref() };
     let (inputs, target) = (rows.subcols(1, units.len() - 1), dense::column(rows, triangle.target()));
-    // MSE + (λ/2)Σθ² is, times m, the sum of squares + (mλ/2)Σθ². Lasso's is halved too, for the same factor.
-    let strengths: Vec<_> = penalties.iter().map(|penalty| penalty.lambda() * triangle.total_weight / 2.0).collect();
+    let strengths: Vec<_> = penalties.iter().map(|&penalty| strength(penalty, triangle.total_weight, basis)).collect();
     let slopes = match penalties.first() {
         _ if inputs.nrows() == 0 || inputs.ncols() == 0 => vec![(vec![0.0; inputs.ncols()], true); penalties.len()],
-        Some(Penalty::Lasso(_)) => {
-            let target_scale = basis.scales[triangle.target()];
-            lasso_path(
-                inputs,
-                &target,
-                &units[1..].iter().map(|unit| unit * target_scale).collect::<Vec<_>>(),
-                &strengths,
-            )
-        }
+        Some(Penalty::Lasso(_)) => lasso_path(inputs, &target, &units[1..], &strengths),
         _ => ridge_path(inputs, &target, &units[1..], &strengths).into_iter().map(|slopes| (slopes, true)).collect(),
     };
     let with_intercept = |(slopes, converged): (Vec<f64>, bool)| {

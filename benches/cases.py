@@ -133,10 +133,16 @@ FITS = [
         f"Linear::new({NUMBER}).ridge(0.1).cross_validate(&df, 5, 1)?",
         ["cross_val_score(Ridge(len(df) * 0.04), df[xs], df.y, cv=5)"],
     ),
-    Case(
-        "One epoch of stochastic descent",
-        f"GradientDescent::new({NUMBER}).learning_rate(0.001).batch_size(1).epochs(1).fit(&df)?",
-        ["SGDRegressor(penalty=None, learning_rate='constant', eta0=0.002, max_iter=1, tol=None).fit(df[xs], df.y)"],
+    *(
+        Case(
+            f"{name} of stochastic descent",
+            f"GradientDescent::new({NUMBER}).learning_rate(0.001).batch_size(1).epochs({epochs}).fit(&df)?",
+            [
+                f"SGDRegressor(penalty=None, learning_rate='constant', eta0=0.002, max_iter={epochs}, tol=None)"
+                ".fit(df[xs], df.y)"
+            ],
+        )
+        for name, epochs in [("One epoch", 1), ("Ten epochs", 10)]
     ),
 ]
 SHAPED_FITS = [case for case in FITS if "standard errors" not in case.name and "read_table" not in case.rust]
@@ -225,6 +231,11 @@ RECORDS = [
     reading("The same with decimal commas", "commas.csv", "sep=';', decimal=','"),
     reading("A third of it, gzipped", "records.csv.gz"),
     reading("Read the wide CSV", "wide.csv"),
+    reading("A CSV of three short columns", "short.csv"),
+    reading("The same with times", "times.csv", "parse_dates=['a']"),
+    reading("The same with day-first dates", "days.csv", "parse_dates=['a'], date_format='%d/%m/%Y'"),
+    reading("The same with whole numbers that end in a decimal", "late.csv"),
+    reading("The same with words among the numbers", "words.csv"),
     Case("Read Parquet", 'read_table("records.parquet")?', ["pd.read_parquet('records.parquet')"]),
     Case("`describe`, wide", "wide.describe()", ["wide.describe()"]),
     Case("`missing_counts`, wide", "wide.missing_counts()", ["wide.isna().sum()"]),

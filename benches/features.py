@@ -70,6 +70,16 @@ def for_records(work: Path, rows: int) -> Data:
     frame.head(rows // 3).to_csv(work / "records.csv.gz", index=False)
     frame.to_parquet(work / "records.parquet")
     wide.to_csv(work / "wide.csv", index=False)
+    times = pd.Series(pd.Timestamp("2015-01-01") + pd.to_timedelta(random.integers(0, 10**8, rows), "s"))
+    spellings = {
+        "short": frame.y.round(2),
+        "times": times,
+        "days": times.dt.strftime("%d/%m/%Y"),
+        "late": [*map(str, frame.k[1:]), "2.5"],
+        "words": frame.y.round(2).astype(str).mask(random.random(rows) < 0.01, "<5"),
+    }
+    for name, column in spellings.items():
+        frame[["x0", "c"]].round(4).assign(a=column).to_csv(work / f"{name}.csv", index=False)
     return Data(
         'let df = read_table("records.parquet")?; let wide = read_table("wide.csv")?;',
         "df, wide = pd.read_parquet('records.parquet'), pd.read_csv('wide.csv').copy()",

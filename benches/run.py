@@ -5,10 +5,12 @@ import tempfile
 from pathlib import Path
 
 import features
+import first_reads
 import lesson
 
 PARTS = [lesson.kernels, lesson.single_cells, lesson.render, lesson.classroom]
-PARTS += [features.fits, features.shaped_fits, features.long_fits, features.tables, features.records, features.growth]
+PARTS += [features.fits, features.shaped_fits, features.long_fits, features.tables, features.records]
+PARTS += [first_reads.first_reads, features.growth]
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}

@@ -13,9 +13,10 @@ pub(super) fn is_among(cell: &str, markers: &[&str]) -> bool {
     markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }
 
+#[inline]
 pub(in crate::data) fn is_missing(cell: &str) -> bool {
-    // No marker is longer than this, and most text is cleared by that alone.
-    cell.len() <= 7 && is_among(cell, MISSING)
+    // Most text is cleared by its first letter alone.
+    matches!(cell.as_bytes(), [] | [b'n' | b'N' | b'#' | b'<', ..]) && is_among(cell, MISSING)
 }
 
 pub(super) fn boolean(cell: &str) -> Option<bool> {
@@ -33,11 +34,17 @@ pub(in crate::data) fn looks_typed(cell: &str) -> bool {
 }
 
 /// A code, not a quantity: it has a leading zero, or more digits than a number can hold.
-#[inline]
+#[inline(always)]
 pub(in crate::data) fn is_code(cell: &str) -> bool {
     let all_digits = || cell.bytes().all(|byte| byte.is_ascii_digit());
     match cell.as_bytes() {
-        [b'0', b'0'..=b'9', ..] => all_digits(),
+        // One comparison, since a branch on the zero alone would often be mispredicted.
+        &[first, second, ..]
+            if (u16::from_be_bytes(*b"00")..=u16::from_be_bytes(*b"09"))
+                .contains(&u16::from_be_bytes([first, second])) =>
+        {
+            all_digits()
+        }
         _ => cell.len() > 18 && all_digits() && cell.parse::<i64>().is_err(),
     }
 }

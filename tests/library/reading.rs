@@ -304,6 +304,16 @@ proptest::proptest! {
     }
 
     #[test]
+    fn a_date_is_read_back_from_each_spelling(days in 0..36_524_u64) {
+        let date = chrono::NaiveDate::from_ymd_opt(1950, 1, 1).unwrap() + chrono::Days::new(days);
+        for format in ["%Y/%-m/%-d", "%Y.%m.%d", "%d/%m/%y", "%-d-%-m-%Y", "%-m/%-d/%y", "%d.%m.%y", "%-d. %-m. %Y", "%d-%b-%y", "%-d %B %Y"] {
+            let text = format!("day;n\n{};1\n", date.format(format));
+            let table = read_with(text, |reader| reader.day_first(!format.starts_with("%-m")))?;
+            proptest::prop_assert_eq!(texts(&table, "day"), [date.to_string()], "{}", format);
+        }
+    }
+
+    #[test]
     fn a_decimal_is_read_to_the_nearest_number(cells in proptest::collection::vec("-?(0|[1-9][0-9]{0,8})\\.[0-9]{1,26}", 2000)) {
         let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
         let text = format!("x;y\n{};1\n", cells.join(";1\n"));
@@ -437,6 +447,21 @@ fn files_that_were_joined_lose_their_byte_order_marks() -> Result<()> {
 fn a_quotation_mark_as_the_separator_leaves_quoted_cells_whole() -> Result<()> {
     assert_eq!(texts(&read("sep=\"\n\"a\"\n\"b\"\n")?, "a"), ["b"]);
     Ok(())
+}
+
+#[test]
+fn whole_numbers_become_decimal_as_in_one_piece() {
+    for (first, last) in
+        [("2.5", "7"), ("7", "2,5"), ("2.5", "2,5"), ("1.234", "2.5"), ("2.5", "1,234"), ("1.234", "7"), ("2.5", "x")]
+    {
+        let rows = "3;1.500\n;2\n".repeat(30_000);
+        let text = format!("a;b\n{rows}{first};1\n{rows}{last};1\n{rows}");
+        for options in [|reader| reader, |reader: TableReader| reader.decimal(',')] {
+            let [long, whole] =
+                [read_with(&text, options), read_with(&text, |reader| options(reader).max_rows(1 << 30))];
+            assert_eq!(long.ok(), whole.ok(), "{first} and {last}");
+        }
+    }
 }
 
 #[test]

@@ -2,11 +2,8 @@
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 
-/// Spellings that can be read in one way only. A two-digit year goes first, since `%Y` would take it for the year 20.
-const PLAIN: &[&str] = &[
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y.%m.%d",
+/// Spellings with words. A two-digit year goes first, since `%Y` would take it for the year 20.
+const WORDED: &[&str] = &[
     "%d %B %y",
     "%d %B %Y",
     "%d-%B-%y",
@@ -21,10 +18,6 @@ const PLAIN: &[&str] = &[
     "%A %d %B %Y",
     "%Y年%m月%d日",
 ];
-const DAY_FIRST: &[&str] = &["%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"];
-const MONTH_FIRST: &[&str] = &["%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"];
-/// Nobody who writes dates with points puts the month first.
-const POINTED: &[&str] = &["%d.%m.%y", "%d.%m.%Y"];
 const TWELVE_HOURS: &[&str] = &["%I:%M:%S %p", "%I:%M %p"];
 
 pub(super) fn is_iso(cell: &str) -> bool {
@@ -35,14 +28,37 @@ fn number(digits: &[u8]) -> Option<u32> {
     digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0')))
 }
 
-/// The date that `cell` starts with, and the rest. Most are spelled so, and chrono's formats take ten times as long.
-fn iso_date(cell: &str) -> Option<(NaiveDate, &str)> {
-    let (date, rest) = cell.split_at_checked(10).filter(|_| is_iso(cell))?;
-    let date = date.as_bytes();
-    Some((NaiveDate::from_ymd_opt(number(&date[..4])?.cast_signed(), number(&date[5..7])?, number(&date[8..])?)?, rest))
+/// The digits that `text` starts with, after any spaces, and the rest.
+fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    let text = text.trim_ascii_start();
+    text.split_at(text.iter().take(4).take_while(|byte| byte.is_ascii_digit()).count())
 }
 
-/// Likewise for a time to the second, or to a fraction of it.
+/// Two digits mean 1950 to 2049, as in Windows.
+fn full_year(year: i32) -> i32 {
+    1950 + (year + 50) % 100
+}
+
+/// The date in figures that `cell` starts with, and the rest. Most are so, and chrono's formats take ten times as long.
+fn in_figures(cell: &str, day_first: bool) -> Option<(NaiveDate, &str)> {
+    let (first, rest) = leading_digits(cell.as_bytes());
+    let (&mark, rest) = rest.split_first().filter(|(mark, _)| matches!(mark, b'-' | b'/' | b'.'))?;
+    let (second, rest) = leading_digits(rest);
+    let (third, rest) = leading_digits(rest.strip_prefix(&[mark])?);
+    let (year, month, day) = match (first.len(), second.len(), third.len()) {
+        (4, 1..=2, 1..=2) => (first, second, third),
+        // "1.2.10" is a version number.
+        _ if mark == b'.' && cell.len() < 8 => return None,
+        // Nobody who writes dates with points puts the month first.
+        (1..=2, 1..=2, 1..) if day_first || mark == b'.' => (third, second, first),
+        (1..=2, 1..=2, 1..) => (third, first, second),
+        _ => return None,
+    };
+    let year = if year.len() > 2 { number(year)?.cast_signed() } else { full_year(number(year)?.cast_signed()) };
+    Some((NaiveDate::from_ymd_opt(year, number(month)?, number(day)?)?, &cell[cell.len() - rest.len()..]))
+}
+
+/// A time to the second, or to a fraction of it, as programs write one.
 fn iso_time(text: &str) -> Option<NaiveTime> {
     let (time, fraction) =
         text.as_bytes().split_first_chunk::<8>().filter(|(time, _)| time[2] == b':' && time[5] == b':')?;
@@ -67,17 +83,6 @@ fn time(rest: &str) -> Option<NaiveTime> {
     })
 }
 
-/// Which of the marks that part a date are in `text`, as bits. Most formats are ruled out by those alone.
-fn marks(text: &str) -> u8 {
-    text.bytes().fold(0, |marks, byte| {
-        marks
-            | u8::from(byte == b'/')
-            | u8::from(byte == b'-') << 1
-            | u8::from(byte == b'.') << 2
-            | u8::from(byte == b',') << 3
-    })
-}
-
 /// Microseconds since 1970. A time with an offset is converted to UTC.
 pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
     if !(6..=40).contains(&cell.len()) {
@@ -89,20 +94,12 @@ pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
     };
     let by_format = |format: &&str| {
         let (date, rest) = NaiveDate::parse_and_remainder(cell, format).ok()?;
-        // Two digits mean 1950 to 2049, as in Windows.
-        let date = if format.contains("%y") && date.year() >= 2050 { date.with_year(date.year() - 100)? } else { date };
-        with_time((date, rest))
+        with_time((if format.contains("%y") { date.with_year(full_year(date.year() % 100))? } else { date }, rest))
     };
-    let ordered = if day_first { DAY_FIRST } else { MONTH_FIRST };
-    // "1.2.10" is a version number.
-    let pointed = if cell.len() >= 8 { POINTED } else { &[] };
-    iso_date(cell)
-        .and_then(with_time)
-        .or_else(|| Some(DateTime::parse_from_rfc3339(cell).ok()?.timestamp_micros()))
-        .or_else(|| {
-            let (formats, absent) = ([ordered, pointed, PLAIN].into_iter().flatten(), !marks(cell));
-            formats.filter(|format| marks(format) & absent == 0).find_map(by_format)
-        })
+    match in_figures(cell, day_first) {
+        Some(date) => with_time(date).or_else(|| Some(DateTime::parse_from_rfc3339(cell).ok()?.timestamp_micros())),
+        None => WORDED.iter().find_map(by_format),
+    }
 }
 
 pub(super) fn may_be_year_first(cell: &str) -> bool {

@@ -52,6 +52,19 @@ impl Parser {
         };
         Some(Self { kind, shown })
     }
+
+    /// What whole numbers are read by once `cell` is among them, if it has decimals and leaves no doubt of its mark.
+    fn widened_by(cell: &str, options: &TableReader) -> Option<Self> {
+        let mut marks = ['.', ','].into_iter().filter(|&mark| {
+            options.decimal.is_none_or(|chosen| chosen == mark) && decimal_number(cell, mark).is_some()
+        });
+        let mark = marks.next().filter(|&mark| cell.contains(mark) && marks.next().is_none())?;
+        Some(Self { kind: Kind::Decimal(mark), shown: options.decimal.is_none().then_some(Convention::Decimal(mark)) })
+    }
+}
+
+fn as_bits(number: f64) -> i64 {
+    number.to_bits().cast_signed()
 }
 
 /// Some rows of such a column.
@@ -85,10 +98,8 @@ impl Parsed {
     #[inline(always)]
     pub(super) fn push(&mut self, cell: &str, options: &TableReader) {
         let value = match self.parser.kind {
-            Kind::Whole => read_cell(cell, options, whole_number),
-            Kind::Decimal(mark) => {
-                read_cell(cell, options, |cell| Some(decimal_number(cell, mark)?.to_bits().cast_signed()))
-            }
+            Kind::Whole => read_cell(cell, options, whole_number).or_else(|| self.widen_for(cell, options)),
+            Kind::Decimal(mark) => read_cell(cell, options, |cell| decimal_number(cell, mark).map(as_bits)),
             Kind::Date { day_first, has_times } => read_cell(cell, options, |cell| {
                 date::parse(cell, day_first.unwrap_or(true))
                     .filter(|&micros| {
@@ -109,6 +120,22 @@ impl Parsed {
         self.values.push(value);
     }
 
+    #[cold]
+    fn widen_for(&mut self, cell: &str, options: &TableReader) -> Option<Option<i64>> {
+        let parser = Parser::widened_by(cell, options).filter(|_| self.fits)?;
+        let Kind::Decimal(mark) = parser.kind else { return None };
+        self.widen(parser);
+        Some(decimal_number(cell, mark).map(as_bits))
+    }
+
+    /// Turns whole numbers into decimal ones, if that is what `parser` reads.
+    fn widen(&mut self, parser: Parser) {
+        if let (Kind::Whole, Kind::Decimal(_)) = (self.parser.kind, parser.kind) {
+            self.values.iter_mut().for_each(|value| *value = as_bits(*value as f64));
+            self.parser = parser;
+        }
+    }
+
     /// Marks the next row as missing, and gives a value to stand in it.
     fn gap<T: Default>(&mut self) -> T {
         self.fill_present();
@@ -120,14 +147,16 @@ impl Parsed {
         self.present.extend_constant(self.values.len() + self.text.len() - self.present.len(), true);
     }
 
-    pub(super) fn append(&mut self, next: Self) {
+    pub(super) fn append(&mut self, mut next: Self) {
+        self.widen(next.parser);
+        next.widen(self.parser);
         self.fill_present();
         self.present.extend_from_slice(next.present.as_slice(), 0, next.present.len());
         self.values.extend(next.values);
         if self.parser.kind == Kind::Text {
             self.text.extend(&next.text.freeze(), ShareStrategy::Always);
         }
-        self.fits &= next.fits;
+        self.fits &= next.fits && next.parser.kind == self.parser.kind;
     }
 
     pub(super) fn reading(mut self) -> Reading {

@@ -191,9 +191,12 @@ impl TextColumn<'_> {
     /// `as_numbers` will know nothing of the file.
     fn text_with_numbers(&self) -> Reading {
         let text = self.text(false);
-        let is_grouped =
-            |cell: &str| cell.contains('.') && !cell.contains([',', 'e', 'E']) && number::parse(cell, ',').is_some();
-        if !mistyped::is_mostly_numbers(&text) || !self.cells().any(is_grouped) {
+        let is_grouped = |cell: &str| {
+            cell.as_bytes().windows(4).any(|four| four[0] == b'.' && four[3].is_ascii_digit())
+                && !cell.contains([',', 'e', 'E'])
+                && number::parse(cell, ',').is_some()
+        };
+        if !mistyped::is_mostly_numbers(&text) || !self.pieces.par_iter().any(|cells| cells.iter().any(is_grouped)) {
             return Reading::Settled(text, None);
         }
         self.by_mark(|mark| match text.try_str().filter(|_| mark == ',') {

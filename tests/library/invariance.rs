@@ -351,6 +351,13 @@ fn a_folds_training_loss_is_that_of_its_fit() -> Result<()> {
 }
 
 #[test]
+fn descent_has_no_r_squared_for_a_target_of_zeros() -> Result<()> {
+    let data = df!("x" => [1.0, 2.0, 3.0], "y" => [0.0; 3])?;
+    assert!(GradientDescent::new("y ~ 0 + x").start([1]).epochs(2).fit(&data)?.statistic("r_squared")?.is_nan());
+    Ok(())
+}
+
+#[test]
 fn descent_and_least_squares_agree_on_r_squared() -> Result<()> {
     let data = datasets::happiness()?;
     for formula in ["score ~ gdp", "score ~ gdp - 1"] {

@@ -451,9 +451,17 @@ fn a_quotation_mark_as_the_separator_leaves_quoted_cells_whole() -> Result<()> {
 
 #[test]
 fn whole_numbers_become_decimal_as_in_one_piece() {
-    for (first, last) in
-        [("2.5", "7"), ("7", "2,5"), ("2.5", "2,5"), ("1.234", "2.5"), ("2.5", "1,234"), ("1.234", "7"), ("2.5", "x")]
-    {
+    for (first, last) in [
+        ("2.5", "7"),
+        ("7", "2,5"),
+        ("2.5", "2,5"),
+        ("1.234", "2.5"),
+        ("2.5", "1,234"),
+        ("1.234", "7"),
+        ("2.5", "x"),
+        ("NaN", "2.5"),
+        ("2.5", "NaN"),
+    ] {
         let rows = "3;1.500\n;2\n".repeat(30_000);
         let text = format!("a;b\n{rows}{first};1\n{rows}{last};1\n{rows}");
         for options in [|reader| reader, |reader: TableReader| reader.decimal(',')] {

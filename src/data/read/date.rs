@@ -94,7 +94,7 @@ pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
     };
     let by_format = |format: &&str| {
         let (date, rest) = NaiveDate::parse_and_remainder(cell, format).ok()?;
-        with_time((if format.contains("%y") { date.with_year(full_year(date.year() % 100))? } else { date }, rest))
+        with_time((if format.ends_with("%y") { date.with_year(full_year(date.year() % 100))? } else { date }, rest))
     };
     match in_figures(cell, day_first) {
         Some(date) => with_time(date).or_else(|| Some(DateTime::parse_from_rfc3339(cell).ok()?.timestamp_micros())),

@@ -1,7 +1,8 @@
 //! Reading a long text a run of lines at a time, so that it need not be held whole, nor its numbers as text.
 //!
 //! The first rows suggest a type for each column. It stands if every other cell fits it, and otherwise the text is read
-//! again and that column is typed from all its cells. So the table is the same either way.
+//! again and that column is typed from all its cells. So the table is the same either way. Whole numbers can also turn
+//! into decimal ones on the way.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};

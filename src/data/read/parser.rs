@@ -76,6 +76,8 @@ pub(super) struct Parsed {
     /// It may end early, and then the rows past its end have values.
     present: MutableBitmap,
     fits: bool,
+    /// Among whole numbers NaN is a gap, and among decimal ones it stays NaN.
+    has_nan: bool,
 }
 
 impl Parsed {
@@ -83,7 +85,14 @@ impl Parsed {
         let (values, texts) = if parser.kind == Kind::Text { (0, rows) } else { (rows, 0) };
         let mut text = Utf8ViewArrayBuilder::new(ArrowDataType::Utf8View);
         text.reserve(texts);
-        Self { parser, values: hardware::with_capacity(values), text, present: MutableBitmap::new(), fits: true }
+        Self {
+            parser,
+            values: hardware::with_capacity(values),
+            text,
+            present: MutableBitmap::new(),
+            fits: true,
+            has_nan: false,
+        }
     }
 
     pub(super) fn parser(&self) -> Parser {
@@ -98,7 +107,14 @@ impl Parsed {
     #[inline(always)]
     pub(super) fn push(&mut self, cell: &str, options: &TableReader) {
         let value = match self.parser.kind {
-            Kind::Whole => read_cell(cell, options, whole_number).or_else(|| self.widen_for(cell, options)),
+            Kind::Whole => match read_cell(cell, options, whole_number) {
+                None => self.widen_for(cell, options),
+                Some(None) => {
+                    self.has_nan |= cell.eq_ignore_ascii_case("nan");
+                    Some(None)
+                }
+                value => value,
+            },
             Kind::Decimal(mark) => read_cell(cell, options, |cell| decimal_number(cell, mark).map(as_bits)),
             Kind::Date { day_first, has_times } => read_cell(cell, options, |cell| {
                 date::parse(cell, day_first.unwrap_or(true))
@@ -133,6 +149,7 @@ impl Parsed {
         if let (Kind::Whole, Kind::Decimal(_)) = (self.parser.kind, parser.kind) {
             self.values.iter_mut().for_each(|value| *value = as_bits(*value as f64));
             self.parser = parser;
+            self.fits &= !self.has_nan;
         }
     }
 
@@ -156,6 +173,7 @@ impl Parsed {
         if self.parser.kind == Kind::Text {
             self.text.extend(&next.text.freeze(), ShareStrategy::Always);
         }
+        self.has_nan |= next.has_nan;
         self.fits &= next.fits && next.parser.kind == self.parser.kind;
     }
 

@@ -49,15 +49,20 @@ pub(crate) fn map_run(values: &[f64], out: &mut [f64], change: impl Fn(f64) -> f
     let map =
         |values: &[f64], out: &mut [f64]| out.iter_mut().zip(values).for_each(|(out, &value)| *out = change(value));
     let ((lines, rest), (out_lines, out_rest)) = (values.as_chunks::<8>(), out.as_chunks_mut::<8>());
-    for (line, out) in lines.iter().zip(out_lines) {
-        // SAFETY: a prefetch is a hint, which reads nothing and never faults, whatever the address.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(values.len()).cast());
-        }
-        map(&{ *line }, out);
-    }
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            for (line, out) in lines.iter().zip(out_lines) {
+                // SAFETY: a prefetch is a hint, which reads nothing and never faults, whatever the address.
+                #[cfg(target_arch = "x86_64")]
+                unsafe {
+                    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+                    _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(values.len()).cast());
+                }
+                map(&{ *line }, out);
+            }
+        },
+    );
     map(rest, out_rest);
 }
 

@@ -6,6 +6,7 @@ use polars::prelude::*;
 use polars_buffer::Buffer;
 
 use super::mistyped::{is_mostly_numbers, odd_cells};
+use super::summary::sum_by;
 use crate::Result;
 use crate::error::{fail, listed, suggestion};
 
@@ -125,9 +126,11 @@ pub(crate) fn is_category(series: &Series) -> bool {
     series.dtype().is_bool() || (is_text(series) && !is_mostly_numbers(series))
 }
 
-/// `false` only if every value is finite. A sum tells that quicker than a test of each.
-pub(crate) fn may_hold_nan(series: &Series) -> bool {
-    series.dtype().is_float() && !series.sum::<f64>().is_ok_and(f64::is_finite)
+/// Whether a numeric column has a value that is missing or not finite.
+pub(crate) fn has_gaps(series: &Series) -> Result<bool> {
+    // Zero times NaN or infinity is NaN, so one quick sum clears a column.
+    Ok(series.null_count() > 0
+        || (series.dtype().is_float() && sum_by(&series_numbers(series)?, |value| value * 0.0) != 0.0))
 }
 
 /// True where the column has a value. NaN is not one.
@@ -168,6 +171,10 @@ pub(crate) fn frame(mut columns: Vec<Column>) -> DataFrame {
         }
     }
     DataFrame::new_infer_height(columns).expect("callers pass columns of one length")
+}
+
+pub(crate) fn take_cells(series: &Series, rows: impl Iterator<Item = usize>) -> Result<Column> {
+    Ok(series.take_slice(&rows.map(|row| row as IdxSize).collect::<Vec<_>>())?.into_column())
 }
 
 pub(crate) fn take_rows(frame: &DataFrame, rows: &[usize]) -> Result<DataFrame> {

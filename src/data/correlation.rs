@@ -5,7 +5,7 @@ use polars::prelude::{DataFrame, IdxSize, Series};
 use rayon::prelude::*;
 
 use super::column::{self, Numeric, from_numbers, from_text};
-use super::summary::{sum_by, sum_of_pairs};
+use super::summary::{round_centre_and_scale, sum_of_pairs};
 use crate::error::fail;
 use crate::notice::checkpoint;
 use crate::{Result, hardware, product};
@@ -41,15 +41,11 @@ struct Scaled {
 
 impl Scaled {
     fn new(series: &Series) -> Result<Self> {
-        let (values, has_gaps) = (Numeric::new(series)?, series.null_count() > 0 || column::may_hold_nan(series));
+        let (values, has_gaps) = (Numeric::new(series)?, column::has_gaps(series)?);
         let some_rows: Vec<_> = (0..series.len() as IdxSize).step_by(series.len() / 500 + 1).collect();
         let mut some = values.gather(&some_rows);
         some.retain(|value| value.is_finite());
-        let centre = sum_by(&some, |value| value / some.len() as f64);
-        // A constant is its own centre, however its mean rounds.
-        let centre = some.first().copied().filter(|first| some.iter().all(|value| value == first)).unwrap_or(centre);
-        let reach = some.iter().fold(0.0, |reach: f64, value| reach.max((value - centre).abs()));
-        let scale = if reach.is_normal() { 1.0 / reach } else { 1.0 };
+        let (centre, scale) = round_centre_and_scale(&some, true);
         Ok(Self { values, centre, scale, has_gaps })
     }
 }

@@ -67,6 +67,21 @@ pub(crate) fn mean_and_spread(values: &[f64]) -> (f64, f64) {
     (mean, if values.len() < 2 { f64::NAN } else { (squares / (count - 1.0)).sqrt() })
 }
 
+/// A centre with few digits and a power of two near 1 / spread, so that using them rounds as little as can be.
+pub(crate) fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
+    let first = values.first().copied().filter(|_| centred).unwrap_or(0.0);
+    let reach = values.iter().fold(0.0, |reach: f64, value| reach.max((value - first).abs()));
+    if !reach.is_normal() {
+        return (first, 1.0);
+    }
+    let unit = f64::from_bits(reach.to_bits() & f64::INFINITY.to_bits());
+    let share = 1.0 / values.len() as f64;
+    let mean = first + sum_by(values, |value| (value - first) * share);
+    // A mean that a few huge values have set would round all the others to one number.
+    let is_mostly_small = || 2 * values.iter().filter(|value| value.abs() < unit / 1024.0).count() > values.len();
+    (if centred && !is_mostly_small() { (mean / unit * 64.0).round() / 64.0 * unit } else { 0.0 }, 1.0 / unit)
+}
+
 /// The least value, the three quartiles and the greatest, interpolated as in R and pandas. Reorders `values`.
 pub(crate) fn quartiles(values: &mut [f64]) -> [f64; 5] {
     fn least(values: &[f64]) -> f64 {
@@ -115,12 +130,8 @@ pub(super) fn describe(frame: &DataFrame) -> DataFrame {
 /// The levels of a column, missing values included, and a column that holds one of each.
 fn grouped(frame: &DataFrame, by: &str) -> Result<(Levels, Column)> {
     let levels = Levels::counting_missing(frame, by)?;
-    let labels = cells_at(column::find(frame, by)?, levels.first_rows.iter().copied())?;
+    let labels = column::take_cells(column::find(frame, by)?, levels.first_rows.iter().copied())?;
     Ok((levels, labels))
-}
-
-fn cells_at(series: &Series, rows: impl Iterator<Item = usize>) -> Result<Column> {
-    Ok(series.take_slice(&rows.map(|row| row as IdxSize).collect::<Vec<_>>())?.into_column())
 }
 
 pub(super) fn group_summary(frame: &DataFrame, by: &str, name: &str) -> Result<DataFrame> {
@@ -136,7 +147,7 @@ pub(super) fn value_counts(frame: &DataFrame, name: &str) -> Result<DataFrame> {
     let mut counts = distinct::counts(series)?;
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     Ok(column::frame(vec![
-        cells_at(series, counts.iter().map(|&(row, _)| row))?,
+        column::take_cells(series, counts.iter().map(|&(row, _)| row))?,
         from_counts("count", counts.iter().map(|&(_, count)| count)),
         from_numbers("share", counts.iter().map(|&(_, count)| count as f64 / frame.height() as f64)),
     ]))

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::design::{Atom, Design};
 use super::span::Span;
 use super::{Sample, Target};
-use crate::data::summary::sum_by;
+use crate::data::summary::round_centre_and_scale;
 use crate::hardware;
 
 /// Working column j is `(Π (atom − shift)^power − centre) × scale`. The target has the last centre and scale.
@@ -18,21 +18,6 @@ pub(crate) struct Basis {
     pub(super) shifts: Vec<f64>,
     pub(crate) centres: Vec<f64>,
     pub(crate) scales: Vec<f64>,
-}
-
-/// A centre with few digits and a power of two near 1 / spread, so that using them rounds as little as can be.
-fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
-    let first = if centred { values[0] } else { 0.0 };
-    let reach = values.iter().fold(0.0, |reach: f64, value| reach.max((value - first).abs()));
-    if !reach.is_normal() {
-        return (first, 1.0);
-    }
-    let unit = f64::from_bits(reach.to_bits() & f64::INFINITY.to_bits());
-    let share = 1.0 / values.len() as f64;
-    let mean = first + sum_by(values, |value| (value - first) * share);
-    // A mean that a few huge values have set would round all the others to one number.
-    let is_mostly_small = || 2 * values.iter().filter(|value| value.abs() < unit / 1024.0).count() > values.len();
-    (if centred && !is_mostly_small() { (mean / unit * 64.0).round() / 64.0 * unit } else { 0.0 }, 1.0 / unit)
 }
 
 impl Basis {

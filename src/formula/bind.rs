@@ -13,7 +13,6 @@ use super::sample::Columns;
 use super::{Sample, parse};
 use crate::data::column::{self, Numeric};
 use crate::data::levels::{self, Levels, MISSING};
-use crate::data::summary::sum_by;
 use crate::error::{fail, listed};
 use crate::notice::Warning;
 use crate::number::counted;
@@ -74,8 +73,12 @@ struct Completeness {
 impl Completeness {
     fn of(frame: &DataFrame, numbers: &[&str], categories: &[(&str, &Levels)]) -> Result<Self> {
         let mut found = Self { complete: vec![true; frame.height()], gappy: Vec::new() };
-        // Zero times NaN or infinity is NaN, so one quick sum clears a column.
-        let is_clean = |name: &&str| Ok(sum_by(&column::numbers(frame, name)?, |value| value * 0.0) == 0.0);
+        let is_clean = |name: &&str| {
+            let series = column::find(frame, name)?;
+            // It refuses a column that holds no numbers.
+            Numeric::new(series)?;
+            Ok(!column::has_gaps(series)?)
+        };
         let clean: Vec<Result<bool>> =
             numbers.par_iter().with_min_len(hardware::columns_per_task(frame.height())).map(is_clean).collect();
         for (name, clean) in numbers.iter().zip(clean) {

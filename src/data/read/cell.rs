@@ -2,6 +2,7 @@
 
 use super::{TableReader, date, guard, number, totals};
 
+/// [`is_missing`] knows their first letters.
 const MISSING: &[&str] = &[
     "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
 ];

@@ -37,7 +37,8 @@ fn has_stray_quotes(record: &csv::StringRecord, source: &str) -> bool {
     record.iter().any(|cell| spans_lines(cell) && !is_quoted(cell) && !is_quoted(cell.trim_end()))
 }
 
-/// Gives `take` each record's offset and cells from `start` on, until it breaks off. The error is the offset of an unclosed quote.
+/// Gives `take` each record's offset and cells from `start` on, until it breaks off. The error is the offset of an
+/// unclosed quote.
 pub(super) fn cut(
     text: &str,
     mut start: usize,

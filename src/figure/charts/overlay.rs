@@ -89,10 +89,7 @@ fn along(panel: &Panel, scene: &Scene<'_>, axis: usize, design: &Design, count: 
             |&row: &usize| if is_categorical { scene.values[axis][row].round() } else { scene.values[axis][row] };
         let mut rows = crate::data::levels::Levels::of(series)?.first_rows;
         rows.sort_by(|a, b| place(a).total_cmp(&place(b)));
-        return Ok((
-            rows.iter().map(place).collect(),
-            column::take_rows(&series.clone().into_frame(), &rows)?.columns()[0].clone(),
-        ));
+        return Ok((rows.iter().map(place).collect(), column::take_cells(series, rows.iter().copied())?));
     }
     let is_log = scene.options.log[axis];
     let shown = scene.values[axis].iter().filter(|value| value.is_finite() && (!is_log || **value > 0.0));

@@ -2,28 +2,40 @@
 
 #![allow(unsafe_code)]
 
+use faer::Mat;
+
 pub(crate) fn zeros<T: Default + Clone>(len: usize) -> Vec<T> {
-    in_huge_pages(vec![T::default(); len])
+    let values = vec![T::default(); len];
+    use_huge_pages(values.as_ptr(), len);
+    values
 }
 
 pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
-    in_huge_pages(Vec::with_capacity(capacity))
+    let values = Vec::with_capacity(capacity);
+    use_huge_pages(values.as_ptr(), capacity);
+    values
 }
 
-/// On Linux, as NumPy's arrays are: faulting in small pages one by one costs as much as parsing what goes into them.
-fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
+/// For a matrix that may take many megabytes.
+pub(crate) fn zero_matrix(rows: usize, columns: usize) -> Mat<f64> {
+    let mut matrix = Mat::with_capacity(rows, columns);
+    use_huge_pages(matrix.as_ptr(), rows * columns);
+    matrix.resize_with(rows, columns, |_, _| 0.0);
+    matrix
+}
+
+/// On Linux, as NumPy's arrays do: faulting in small pages one by one costs as much as parsing what goes into them.
+fn use_huge_pages<T>(_first: *const T, _count: usize) {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let start = values.as_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-        let end = values.as_ptr().wrapping_add(values.capacity());
-        let length = end.addr().saturating_sub(start.addr()) / HUGE_PAGE * HUGE_PAGE;
+        let start = _first.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+        let length = _first.wrapping_add(_count).addr().saturating_sub(start.addr()) / HUGE_PAGE * HUGE_PAGE;
         if length > 0 {
-            // SAFETY: the range lies inside `values`, and this advice changes no content. If it fails, nothing is lost.
+            // SAFETY: this advice changes no content, whatever the range. If it fails, nothing is lost.
             unsafe { libc::madvise(start.cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
         }
     }
-    values
 }
 
 /// The fewest columns of `rows` rows that are worth handing to another thread.
@@ -43,6 +55,12 @@ pub(crate) fn expect_large_columns() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
 }
 
+/// Has about so many bytes that a library is soon to allocate on this thread come in huge pages. The advice on a block
+/// outlasts it in glibc's heap, which hands the same addresses out again. The block is never touched.
+pub(crate) fn expect_bytes(bytes: usize) {
+    drop(std::hint::black_box(with_capacity::<u8>(bytes.min(30 << 20))));
+}
+
 /// `out[i] = change(values[i])`, while fetching as many values again from past the end. A block takes a short run from
 /// each of many columns, which the processor cannot foresee, and waiting for them would take twice as long.
 pub(crate) fn map_run(values: &[f64], out: &mut [f64], change: impl Fn(f64) -> f64) {
@@ -53,17 +71,28 @@ pub(crate) fn map_run(values: &[f64], out: &mut [f64], change: impl Fn(f64) -> f
         #[inline(always)]
         || {
             for (line, out) in lines.iter().zip(out_lines) {
-                // SAFETY: a prefetch is a hint, which reads nothing and never faults, whatever the address.
-                #[cfg(target_arch = "x86_64")]
-                unsafe {
-                    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-                    _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(values.len()).cast());
-                }
+                fetch_line(line.as_ptr().wrapping_add(values.len()));
                 map(&{ *line }, out);
             }
         },
     );
     map(rest, out_rest);
+}
+
+/// Starts to fetch `values`, which will be needed soon.
+#[inline(always)]
+pub(crate) fn fetch(values: &[f64]) {
+    values.iter().step_by(8).chain(values.last()).for_each(|value| fetch_line(value));
+}
+
+#[inline(always)]
+fn fetch_line(_address: *const f64) {
+    // SAFETY: a prefetch is a hint, which reads nothing and never faults, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
+    }
 }
 
 /// Runs `work` with the widest vectors that the processor has. Rust never fuses or reorders arithmetic, so the result

@@ -43,6 +43,7 @@ pub(super) fn missing_counts(frame: &DataFrame) -> DataFrame {
 }
 
 /// The sum of `term` over the pairs that `a` and `b` make, in eight lanes so that it vectorises.
+#[inline(always)]
 pub(crate) fn sum_of_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let count = a.len().min(b.len());
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a[..count].as_chunks::<8>(), b[..count].as_chunks::<8>());

@@ -146,14 +146,15 @@ impl DescentFit {
             .scatter(sample.design.inputs().next().unwrap_or_default(), sample.design.response.columns()[0]);
         let figure = |update: usize| {
             let place = steps.partition_point(|step| step.update < update);
-            let line = data.with_overlay(self.equation_at(&steps[place]), Err(Error::new("")), "line");
+            let line = data.with_overlay(self.equation_at(place), Err(Error::new("")), "line");
             panels([Figure::of_panel(self.path_panel(place)), line, Figure::of_panel(Ok(self.loss_panel(Some(place))))])
         };
         Ok(slider("update", places.into_iter().map(|place| steps[place].update), figure)?.start_at(steps[last].update))
     }
 
     fn loss_panel(&self, marked: Option<usize>) -> Panel {
-        let points: Vec<_> = self.steps().iter().map(|step| (step.update as f64, step.loss)).collect();
+        let points: Vec<_> =
+            self.steps().iter().zip(self.losses()).map(|(step, &loss)| (step.update as f64, loss)).collect();
         let axes = [
             Axis::new("update", Scale::Whole).including(&[0.0, points[points.len() - 1].0]),
             Axis::linear("MSE").including(&[0.0, 2.0 * points[0].1 * f64::from(self.diverged())]),

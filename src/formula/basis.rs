@@ -1,6 +1,7 @@
 //! The shifted and scaled columns that solvers work on, and the way back to the formula's own units.
 
 use std::cell::LazyCell;
+use std::sync::OnceLock;
 
 use polars::prelude::{PlHashSet, PlIndexSet};
 use qd::Quad;
@@ -18,13 +19,18 @@ pub(crate) struct Basis {
     pub(super) shifts: Vec<f64>,
     pub(crate) centres: Vec<f64>,
     pub(crate) scales: Vec<f64>,
+    expansions: OnceLock<Vec<Vec<(usize, Quad)>>>,
 }
 
 impl Basis {
     /// The columns just as they are written.
     pub(crate) fn raw(design: &Design) -> Self {
         let columns = design.width() + 1;
-        Self { shifts: vec![0.0; design.atoms.len()], centres: vec![0.0; columns], scales: vec![1.0; columns] }
+        Self::new(vec![0.0; design.atoms.len()], vec![0.0; columns], vec![1.0; columns])
+    }
+
+    fn new(shifts: Vec<f64>, centres: Vec<f64>, scales: Vec<f64>) -> Self {
+        Self { shifts, centres, scales, expansions: OnceLock::new() }
     }
 
     /// Columns of like size around zero. With `mix`, powers and products are taken of centred values too, which spans
@@ -54,7 +60,15 @@ impl Basis {
     /// The basis of [`Sample::with_columns`].
     pub(crate) fn with_columns(&self, columns: &[usize]) -> Self {
         let chosen = |all: &[f64]| columns.iter().map(|&column| all[column]).chain(all.last().copied()).collect();
-        Self { shifts: self.shifts.clone(), centres: chosen(&self.centres), scales: chosen(&self.scales) }
+        Self::new(self.shifts.clone(), chosen(&self.centres), chosen(&self.scales))
+    }
+
+    /// The factor and then the offset that turn each column of `other`, which has the same shifts, into this one's.
+    pub(crate) fn conversions_from(&self, other: &Self) -> impl Iterator<Item = (f64, f64)> {
+        (0..self.scales.len()).map(|column| {
+            let scale = self.scales[column];
+            (scale / other.scales[column], (other.centres[column] - self.centres[column]) * scale)
+        })
     }
 
     pub(crate) fn mixes_terms(&self) -> bool {
@@ -70,8 +84,8 @@ impl Basis {
         ((shift + self.centres[column]) * self.scales[column]).abs()
     }
 
-    /// Each working column as a weighted sum of the written ones.
-    pub(crate) fn expansions(&self, design: &Design) -> Vec<Vec<(usize, Quad)>> {
+    /// Each working column as a weighted sum of the written ones. It is kept, so the basis must not change afterwards.
+    pub(crate) fn expansions(&self, design: &Design) -> &[Vec<(usize, Quad)>] {
         let span = LazyCell::new(|| Span::of(design));
         let expand = |column: usize| {
             let mut sum = vec![(Vec::new(), Quad::from_f64(self.scales[column]))];
@@ -93,7 +107,7 @@ impl Basis {
             let centre = design.intercept.then(|| (0, Quad::from_f64(-self.centres[column] * self.scales[column])));
             sum.into_iter().flat_map(written).chain(centre).collect()
         };
-        (0..design.width()).map(expand).collect()
+        self.expansions.get_or_init(|| (0..design.width()).map(expand).collect())
     }
 }
 

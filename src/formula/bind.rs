@@ -61,7 +61,8 @@ pub(super) fn recode(
 }
 
 fn numeric_inputs(frame: &DataFrame, names: &[String]) -> Result<PlHashMap<String, Numeric>> {
-    names.iter().map(|name| Ok((name.clone(), Numeric::new(column::find(frame, name)?)?))).collect()
+    let input = |name: &String| Ok((name.clone(), Numeric::new(column::find(frame, name)?)?));
+    names.par_iter().with_min_len(500).map(input).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Which rows have a value in every column, and the columns that have gaps.
@@ -230,6 +231,7 @@ impl Sample {
             frame: frame.clone(),
             columns: Arc::new(Columns { numbers: numeric_inputs(frame, &number_names)?, codes, targets, weights }),
             rows: found.rows(),
+            all_but_fold: None,
             counts,
             warnings,
         };
@@ -285,6 +287,7 @@ impl Sample {
             frame: frame.clone(),
             columns: Arc::new(columns),
             rows: None,
+            all_but_fold: None,
             counts: None,
             warnings: Vec::new(),
         })

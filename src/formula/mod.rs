@@ -4,6 +4,7 @@ mod basis;
 mod bind;
 mod design;
 mod expression;
+mod folds;
 mod parse;
 mod sample;
 mod span;

@@ -10,11 +10,12 @@ use rayon::prelude::*;
 
 use super::Basis;
 use super::design::{Atom, Design};
+use super::folds::Folds;
 use crate::Result;
 use crate::data::column::{self, Numeric};
 use crate::data::levels::MISSING;
-use crate::hardware;
 use crate::notice::{Warning, checkpoint};
+use crate::{hardware, product};
 
 /// Work is cut into this many parts whatever the number of cores, so that sums do not depend on the machine.
 const MOST_PARTS: usize = 16;
@@ -36,6 +37,8 @@ pub struct Sample {
     pub(super) columns: Arc<Columns>,
     /// The rows in use, in order, unless all are.
     pub(super) rows: Option<Arc<[IdxSize]>>,
+    /// In a training part of a cross-validation, the folds and which of them it lacks.
+    pub(super) all_but_fold: Option<(Arc<Folds>, usize)>,
     /// The column that says how many cases each row stands for, in a weighted classifier.
     pub(super) counts: Option<String>,
     pub(crate) warnings: Vec<Warning>,
@@ -133,13 +136,17 @@ impl Sample {
 
     /// The sample's rows at `places`.
     pub(crate) fn subset(&self, places: impl Iterator<Item = usize>) -> Self {
-        Self { rows: Some(places.map(|place| self.row(place) as IdxSize).collect()), ..self.clone() }
+        Self {
+            rows: Some(places.map(|place| self.row(place) as IdxSize).collect()),
+            all_but_fold: None,
+            ..self.clone()
+        }
     }
 
     /// The same rows through some of the design's `columns`, of which the intercept's is the first.
     pub(crate) fn with_columns(&self, columns: &[usize]) -> Self {
         let columns = columns.iter().map(|&column| self.design.columns[column].clone()).collect();
-        Self { design: Arc::new(Design { columns, ..Design::clone(&self.design) }), ..self.clone() }
+        Self { design: Arc::new(Design { columns, ..Design::clone(&self.design) }), all_but_fold: None, ..self.clone() }
     }
 
     /// At most `most` rows, spread over the whole sample.
@@ -232,7 +239,7 @@ impl Sample {
 
     /// All the working columns, and last the target.
     pub(crate) fn matrix(&self, basis: &Basis) -> Mat<f64> {
-        let mut matrix = Mat::zeros(self.len(), self.design.width() + 1);
+        let mut matrix = hardware::zero_matrix(self.len(), self.design.width() + 1);
         self.write_columns(basis, matrix.as_mut(), &|_| {});
         matrix
     }
@@ -307,6 +314,19 @@ impl Sample {
             state
         };
         self.parts().collect::<Vec<_>>().into_par_iter().map(part).collect()
+    }
+
+    /// The lower triangle of AᵀA, where A holds the weighted working columns and last the target.
+    pub(crate) fn gram(&self, basis: &Basis) -> Mat<f64> {
+        let size = self.design.width() + 1;
+        let add = |gram: &mut Mat<f64>, mut block: Block<'_>| {
+            block.apply_weights();
+            product::add_symmetric(gram.as_mut(), block.all(), block.all());
+        };
+        let mut parts = self.fold(basis, || Mat::zeros(size, size), add).into_iter();
+        let mut sum = parts.next().expect("a sample has at least one part");
+        parts.for_each(|part| sum += part);
+        sum
     }
 
     /// The `each` values that `write` gives for every row of a block, joined in the order of the rows.

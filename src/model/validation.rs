@@ -260,11 +260,8 @@ fn over_folds(
     let mut results = Vec::new();
     let mut progress = Progress::start();
     Warning::raise_all(&sample.warnings);
-    for fold in 0..folds {
+    for (fold, (training, held_out)) in sample.split_by(&fold_of, folds).enumerate() {
         progress.step(|| format!("Cross-validation: fold {} of {folds}", fold + 1));
-        let mut parts = [Vec::with_capacity(sample.len()), Vec::new()];
-        (0..).zip(&fold_of).for_each(|(place, &its): (u32, _)| parts[usize::from(its == fold)].push(place));
-        let [training, held_out] = parts.map(|places| sample.subset(places.into_iter().map(|place| place as usize)));
         let equations = learn(&training)?;
         results.resize(equations.len(), CrossValidation { loss_name, training: Vec::new(), validation: Vec::new() });
         for ((result, equation), validation) in

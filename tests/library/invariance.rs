@@ -5,7 +5,7 @@ use proptest::prelude::{prop_assert, proptest};
 
 use crate::{assert_close, property_settings, simulated};
 
-fn greatest_gap(a: &[f64], b: &[f64]) -> f64 {
+pub fn greatest_gap(a: &[f64], b: &[f64]) -> f64 {
     a.iter()
         .zip(b)
         .map(|(a, b)| (a - b).abs())

@@ -5,6 +5,8 @@ mod display;
 mod figures;
 mod formulas;
 mod invariance;
+mod large_fits;
+mod long_columns;
 mod parquet;
 mod reading;
 mod reference;

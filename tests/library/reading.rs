@@ -10,13 +10,13 @@ use crate::{assert_says, texts};
 const CLEAN: &str =
     "name,code,price,count,day\nZoë Müller,007,1.5,3,2020-03-14\n\"Ré, café\",010,1234.25,,2021-12-01\n";
 
-fn read_with(bytes: impl AsRef<[u8]>, options: impl Fn(TableReader) -> TableReader) -> Result<DataFrame> {
+pub fn read_with(bytes: impl AsRef<[u8]>, options: impl Fn(TableReader) -> TableReader) -> Result<DataFrame> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
     options(TableReader::new(&file)).read()
 }
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<DataFrame> {
+pub fn read(bytes: impl AsRef<[u8]>) -> Result<DataFrame> {
     read_with(bytes, |reader| reader)
 }
 

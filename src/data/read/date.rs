@@ -24,14 +24,19 @@ pub(super) fn is_iso(cell: &str) -> bool {
     matches!(cell.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..])
 }
 
+#[inline(always)]
 fn number(digits: &[u8]) -> Option<u32> {
     digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0')))
 }
 
-/// The digits that `text` starts with, after any spaces, and the rest.
-fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    let text = text.trim_ascii_start();
-    text.split_at(text.iter().take(4).take_while(|byte| byte.is_ascii_digit()).count())
+/// The number of up to four digits that `text` starts with after any spaces, how many those are, and the rest.
+#[inline(always)]
+fn leading_number(text: &[u8]) -> (u32, usize, &[u8]) {
+    let (mut number, mut count, mut rest) = (0, 0, text.trim_ascii_start());
+    while let (..4, [digit @ b'0'..=b'9', after @ ..]) = (count, rest) {
+        (number, count, rest) = (number * 10 + u32::from(digit - b'0'), count + 1, after);
+    }
+    (number, count, rest)
 }
 
 /// Two digits mean 1950 to 2049, as in Windows.
@@ -41,24 +46,25 @@ fn full_year(year: i32) -> i32 {
 
 /// The date in figures that `cell` starts with, and the rest. Most are so, and chrono's formats take ten times as long.
 fn in_figures(cell: &str, day_first: bool) -> Option<(NaiveDate, &str)> {
-    let (first, rest) = leading_digits(cell.as_bytes());
+    let (first, first_digits, rest) = leading_number(cell.as_bytes());
     let (&mark, rest) = rest.split_first().filter(|(mark, _)| matches!(mark, b'-' | b'/' | b'.'))?;
-    let (second, rest) = leading_digits(rest);
-    let (third, rest) = leading_digits(rest.strip_prefix(&[mark])?);
-    let (year, month, day) = match (first.len(), second.len(), third.len()) {
-        (4, 1..=2, 1..=2) => (first, second, third),
+    let (second, second_digits, rest) = leading_number(rest);
+    let (third, third_digits, rest) = leading_number(rest.strip_prefix(&[mark])?);
+    let last_as_year = || if third_digits > 2 { third.cast_signed() } else { full_year(third.cast_signed()) };
+    let (year, month, day) = match (first_digits, second_digits, third_digits) {
+        (4, 1..=2, 1..=2) => (first.cast_signed(), second, third),
         // "1.2.10" is a version number.
         _ if mark == b'.' && cell.len() < 8 => return None,
         // Nobody who writes dates with points puts the month first.
-        (1..=2, 1..=2, 1..) if day_first || mark == b'.' => (third, second, first),
-        (1..=2, 1..=2, 1..) => (third, first, second),
+        (1..=2, 1..=2, 1..) if day_first || mark == b'.' => (last_as_year(), second, first),
+        (1..=2, 1..=2, 1..) => (last_as_year(), first, second),
         _ => return None,
     };
-    let year = if year.len() > 2 { number(year)?.cast_signed() } else { full_year(number(year)?.cast_signed()) };
-    Some((NaiveDate::from_ymd_opt(year, number(month)?, number(day)?)?, &cell[cell.len() - rest.len()..]))
+    Some((NaiveDate::from_ymd_opt(year, month, day)?, &cell[cell.len() - rest.len()..]))
 }
 
 /// A time to the second, or to a fraction of it, as programs write one.
+#[inline(always)]
 fn iso_time(text: &str) -> Option<NaiveTime> {
     let (time, fraction) =
         text.as_bytes().split_first_chunk::<8>().filter(|(time, _)| time[2] == b':' && time[5] == b':')?;

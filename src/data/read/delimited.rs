@@ -1,10 +1,12 @@
 //! Text with separators, cut into a grid.
 
-use std::ops::ControlFlow;
+use std::borrow::Cow;
+use std::ops::{ControlFlow, Range};
 
 use super::dialect::{SAMPLE_BYTES, detect_separator, line_ends, top_rows};
-use super::grid::{Grid, Piece, holds_no_data, trim};
+use super::grid::{Cells, Grid, Piece, holds_no_data, trim};
 use super::header::TOP_ROWS;
+use super::records::{Cell, Records};
 use super::{TableReader, check_size, header, records};
 use crate::error::fail;
 use crate::notice::checkpoint;
@@ -29,6 +31,36 @@ pub(super) struct Layout {
     pub(super) first_row: usize,
     /// Whether more lines at the end of the text would leave all this as it is.
     pub(super) is_final: bool,
+}
+
+/// Some rows of the table. They are read a column at a time, in a loop that knows the column's type.
+pub(super) struct Batch<'a> {
+    records: Records<'a>,
+    /// The numbers of each row's cells.
+    rows: &'a [Range<usize>],
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// A column's cells from row `first` on.
+    #[inline(always)]
+    pub(super) fn column(&self, column: usize, first: usize) -> impl Iterator<Item = Cell<'a>> {
+        let records = self.records;
+        self.rows[first..]
+            .iter()
+            .map(move |row| if row.start + column < row.end { records.cell(row.start + column) } else { Cell::EMPTY })
+    }
+
+    pub(super) fn add_column(&self, column: usize, cells: &mut Cells) {
+        self.column(column, 0).for_each(|cell| cells.push(&cell.text()));
+    }
+
+    pub(super) fn last_row(&self) -> Option<impl Iterator<Item = Cow<'a, str>>> {
+        Some(self.rows.last()?.clone().map(|number| self.records.cell(number).text()))
+    }
 }
 
 pub(super) fn read(text: &str, options: &TableReader) -> Result<Grid> {
@@ -80,35 +112,41 @@ impl Layout {
         Ok(layout)
     }
 
-    /// Gives `take` the cells of each row from the offset `start` on.
-    pub(super) fn cut(&self, text: &str, start: usize, mut take: impl FnMut(&[&str])) -> Result<(), Fault> {
-        let (mut rows, mut ragged) = (0, None);
-        let row = |at: usize, cells: &[&str]| {
-            if rows == self.max_rows {
-                return ControlFlow::Break(());
-            } else if holds_no_data(cells.iter().copied(), &self.repeat) {
-                return ControlFlow::Continue(());
+    /// Gives `take` the rows from the offset `start` on, some at a time.
+    pub(super) fn cut(&self, text: &str, start: usize, take: &mut dyn FnMut(&Batch<'_>)) -> Result<(), Fault> {
+        let (mut wanted, mut ragged, mut rows) = (self.max_rows, None, Vec::new());
+        let mut take_rows = |records: Records<'_>| {
+            rows.clear();
+            for row in records.iter() {
+                let cell = |number: usize| records.cell(number).text();
+                if rows.len() == wanted {
+                    break;
+                } else if holds_no_data(row.clone().map(cell), &self.repeat) {
+                    continue;
+                }
+                let overflows = (row.start + self.names.len()..row.end).any(|number| !trim(&cell(number)).is_empty());
+                if row.len() < self.least_fields || overflows {
+                    ragged = Some(Fault::Ragged { at: records.offset_of(row.start), fields: row.len() });
+                    return ControlFlow::Break(());
+                }
+                rows.push(row);
             }
-            let overflows = cells.iter().skip(self.names.len()).any(|cell| !trim(cell).is_empty());
-            if cells.len() < self.least_fields || overflows {
-                ragged = Some(Fault::Ragged { at, fields: cells.len() });
-                return ControlFlow::Break(());
-            }
-            take(cells);
-            rows += 1;
-            if rows == self.max_rows { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            take(&Batch { records, rows: &rows });
+            wanted -= rows.len();
+            if wanted == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        records::cut(text, start, self.separator, row).map_err(|at| Fault::Unclosed { at })?;
+        records::cut(text, start, self.separator, &mut take_rows).map_err(|at| Fault::Unclosed { at })?;
         ragged.map_or(Ok(()), Err)
     }
 
     pub(super) fn piece(&self, text: &str, start: usize) -> Result<Piece> {
         let mut piece = Piece::new(self.names.len());
-        let take = |cells: &[&str]| {
+        let mut take = |batch: &Batch<'_>| {
             checkpoint();
-            piece.push(cells.iter().copied());
+            piece.columns.iter_mut().enumerate().for_each(|(column, cells)| batch.add_column(column, cells));
+            piece.rows += batch.len();
         };
-        self.cut(text, start, take).map_err(|fault| self.explain(text, fault))?;
+        self.cut(text, start, &mut take).map_err(|fault| self.explain(text, fault))?;
         Ok(piece)
     }
 

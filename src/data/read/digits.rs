@@ -1,40 +1,110 @@
 //! Numbers as programs write them: a minus sign, up to 19 digits and a decimal mark.
 //!
-//! They are most of a large file. Float parsers take half as long again or more, since they must also look for
-//! exponents and words, and the quickest know only the point.
+//! They are most of a large file. Float parsers take twice as long or more, since they go a few bytes at a time and must
+//! also look for exponents and words, and the quickest know only the point.
 
-/// `cell` as the nearest `f64`. `None` leaves it to a parser that knows more.
-#[inline(always)]
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i16x16, u8x32, u16x16, u32x8};
+
+/// A sign, the digits and a mark.
+const MOST_BYTES: usize = 21;
+const _: () = assert!(cfg!(target_endian = "little"), "pairs of digits are read as 16-bit numbers");
+
+/// 33 bytes that end with a cell, so that all its digits can be taken at once.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    bytes: &'a [u8; 33],
+    size: usize,
+}
+
+/// [`Window::decimal`] for a cell that stands alone, which takes four times as long.
 pub(super) fn parse(cell: &[u8], mark: u8) -> Option<f64> {
-    // The sign is handled without a branch, which would be mispredicted half the time.
-    let minus = usize::from(*cell.first()? == b'-');
-    let cell = &cell[minus..];
-    let (mut digits, mut rest) = (0_u64, cell);
-    while let [digit @ b'0'..=b'9', after @ ..] = rest {
-        (digits, rest) = (digits.wrapping_mul(10).wrapping_add((digit - b'0').into()), after);
+    let mut bytes = [0; 33];
+    bytes[33_usize.checked_sub(cell.len())?..].copy_from_slice(cell);
+    Window::ending(&bytes, cell.len())?.decimal(mark)
+}
+
+struct Figures {
+    minus: bool,
+    /// The digits as one number, and how many they are.
+    digits: u64,
+    count: usize,
+    /// How many of them follow a mark, if there is one.
+    decimals: Option<usize>,
+}
+
+impl<'a> Window<'a> {
+    /// For the cell that is the last `size` bytes of `text`.
+    #[inline(always)]
+    pub(super) fn ending(text: &'a [u8], size: usize) -> Option<Self> {
+        Some(Self { bytes: text.last_chunk()?, size })
     }
-    let fraction = match rest {
-        _ if rest.len() == cell.len() || cell.len() > 20 => return None,
-        [] if cell.len() < 20 => rest,
-        [first, fraction @ ..] if *first == mark => fraction,
-        _ => return None,
-    };
-    let (words, left) = fraction.as_chunks::<8>();
-    for &word in words {
-        digits = digits * TENS[8] + last_digits(word, 8)?;
+
+    /// `None` leaves the cell to a parser that knows more.
+    #[inline(always)]
+    pub(super) fn whole(self) -> Option<i64> {
+        if let (1, digit @ b'0'..=b'9') = (self.size, self.bytes[32]) {
+            return Some((digit - b'0').into());
+        }
+        let Figures { minus, digits, decimals: None, .. } = self.figures(b'.')? else { return None };
+        Some(digits.cast_signed() * (1 - 2 * i64::from(minus)))
     }
-    digits = match cell.last_chunk() {
-        Some(&word) => digits * TENS[left.len()] + last_digits(word, left.len())?,
-        None => left
-            .iter()
-            .try_fold(digits, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0')))?,
-    };
-    let size = match cell.len() {
-        // Both sides are exact, so the division rounds only once.
-        ..=15 => digits.cast_signed() as f64 / TENS[fraction.len()].cast_signed() as f64,
-        _ => nearest(digits, fraction.len())?,
-    };
-    Some(f64::from_bits(size.to_bits() | (minus as u64) << 63))
+
+    /// The nearest `f64`, or `None` likewise.
+    #[inline(always)]
+    pub(super) fn decimal(self, mark: u8) -> Option<f64> {
+        let Figures { minus, digits, count, decimals } = self.figures(mark)?;
+        let size = match count {
+            // Both sides are exact, so the division rounds only once.
+            ..=14 => digits.cast_signed() as f64 / TENS[decimals.unwrap_or(0)].cast_signed() as f64,
+            _ => nearest(digits, decimals.unwrap_or(0))?,
+        };
+        Some(f64::from_bits(size.to_bits() | u64::from(minus) << 63))
+    }
+
+    /// The vectors that every processor has are all but as quick here as the widest.
+    #[inline(always)]
+    fn figures(self, mark: u8) -> Option<Figures> {
+        dispatch!(Level::baseline(), simd => self.figures_by(simd, mark))
+    }
+
+    #[inline(always)]
+    fn figures_by<S: Simd>(self, simd: S, mark: u8) -> Option<Figures> {
+        if !(1..=MOST_BYTES).contains(&self.size) {
+            return None;
+        }
+        // A branch on the sign would be mispredicted half the time.
+        let minus = self.bytes[33 - self.size] == b'-';
+        let length = self.size - usize::from(minus);
+        let (bytes, moved_on) = (u8x32::from_slice(simd, &self.bytes[1..]), u8x32::from_slice(simd, &self.bytes[..32]));
+        let after_mark = (bytes.simd_eq(mark).to_bitmask() as u32).leading_zeros() as usize;
+        let decimals = Some(after_mark).filter(|&decimals| decimals < length);
+        let count = length - usize::from(decimals.is_some());
+        // The digits before the mark move on into its place.
+        let stays = last_bytes(simd, after_mark);
+        let each = ((bytes & stays | moved_on & !stays) - b'0') & last_bytes(simd, count);
+        if each.simd_gt(9).any_true() || count > 19 || count <= decimals.unwrap_or(0) {
+            return None;
+        }
+        let twos: i16x16<S> = ((each.bitcast::<u16x16<S>>() * (10 << 8 | 1)) >> 8).bitcast();
+        let fours: u32x8<S> = twos.pairwise_dot_product(i16x16::from_fn(simd, |lane| [100, 1][lane % 2])).bitcast();
+        let eights = |first: usize| u64::from(fours[first] * 10_000 + fours[first + 1]);
+        let digits = u64::from(fours[3]) * TENS[16] + eights(4) * TENS[8] + eights(6);
+        // With no mark, a leading zero or very many digits may make it a code.
+        (decimals.is_some() || (count < 19 && digits | 1 >= TENS[count - 1])).then_some(Figures {
+            minus,
+            digits,
+            count,
+            decimals,
+        })
+    }
+}
+
+/// Has all the bits of its last `count` bytes set.
+#[inline(always)]
+fn last_bytes<S: Simd>(simd: S, count: usize) -> u8x32<S> {
+    static HALVES: [[u8; 32]; 2] = [[0; 32], [u8::MAX; 32]];
+    u8x32::from_slice(simd, &HALVES.as_flattened()[count..][..32])
 }
 
 const TENS: [u64; 19] = {
@@ -45,20 +115,6 @@ const TENS: [u64; 19] = {
     }
     tens
 };
-
-/// The number that the last `count` bytes of `word` spell, found for all eight at once.
-#[inline(always)]
-fn last_digits(word: [u8; 8], count: usize) -> Option<u64> {
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let digits = (u64::from_le_bytes(word) ^ each(b'0')) & !u64::MAX.unbounded_shr(8 * count as u32);
-    // A byte above 9 has its top bit set, before or after the addition.
-    if (digits | digits.wrapping_add(each(0x80 - 10))) & each(0x80) != 0 {
-        return None;
-    }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some((fours & 0xFFFF) * 10_000 + (fours >> 32))
-}
 
 /// Each power of ten's reciprocal: its first 64 bits, rounded down, and what they are shifted by.
 const RECIPROCALS: [(u64, u32); 19] = {

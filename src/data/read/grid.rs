@@ -1,6 +1,7 @@
 //! A table whose cells are still text, but for the columns that were typed as they were read.
 
 use super::check_size;
+use super::digits::Window;
 use super::typing::Reading;
 use crate::Result;
 
@@ -17,13 +18,19 @@ impl Cells {
         self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
     }
 
+    pub(super) fn windows(&self) -> impl Iterator<Item = Option<Window<'_>>> {
+        self.iter()
+            .zip(&self.ends)
+            .map(|(cell, &end)| Window::ending(&self.text.as_bytes()[..end as usize], cell.len()))
+    }
+
     pub(super) fn last(&self) -> &str {
         let end = |back: usize| self.ends.len().checked_sub(back).map_or(0, |place| self.ends[place] as usize);
         &self.text[end(2)..end(1)]
     }
 
     pub(super) fn push(&mut self, cell: &str) {
-        self.text.push_str(cell);
+        self.text.push_str(trim(cell));
         self.ends.push(self.text.len() as u32);
     }
 }
@@ -56,7 +63,7 @@ impl Piece {
 
     /// Adds a row, padded or cut to the piece's width.
     pub(super) fn push<'a>(&mut self, mut cells: impl Iterator<Item = &'a str>) {
-        self.columns.iter_mut().for_each(|column| column.push(trim(cells.next().unwrap_or_default())));
+        self.columns.iter_mut().for_each(|column| column.push(cells.next().unwrap_or_default()));
         self.rows += 1;
     }
 
@@ -93,8 +100,16 @@ impl Grid {
 }
 
 /// Whether a row below the header is empty, or is the header again.
-#[inline]
-pub(super) fn holds_no_data<'a>(cells: impl Iterator<Item = &'a str> + Clone, names: &[String]) -> bool {
-    let cells = cells.map(trim);
-    cells.clone().all(str::is_empty) || cells.eq(names.iter().map(String::as_str))
+#[inline(always)]
+pub(super) fn holds_no_data(cells: impl Iterator<Item = impl AsRef<str>>, names: &[String]) -> bool {
+    let (mut is_empty, mut is_header, mut names) = (true, true, names.iter());
+    for cell in cells {
+        let cell = trim(cell.as_ref());
+        is_empty &= cell.is_empty();
+        is_header &= names.next().is_some_and(|name| name == cell);
+        if !is_empty && !is_header {
+            return false;
+        }
+    }
+    is_empty || names.next().is_none()
 }

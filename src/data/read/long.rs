@@ -10,8 +10,8 @@ use std::sync::{Mutex, PoisonError};
 use memchr::{memchr_iter, memrchr_iter};
 use rayon::prelude::*;
 
-use super::delimited::{Layout, without_end_mark};
-use super::grid::{Grid, Piece, trim};
+use super::delimited::{Batch, Layout, without_end_mark};
+use super::grid::{Grid, Piece};
 use super::header::TOP_ROWS;
 use super::parser::{Parsed, Parser};
 use super::source::{Content, Stream};
@@ -166,18 +166,17 @@ impl Rows {
         let text = encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(run)?;
         let (mut rows, mut piece) =
             (Self::with_room(parsers, head.foreseen_rows(run.len())), Piece::new(parsers.len()));
-        let take = |cells: &[&str]| {
-            for (column, (parsed, text)) in rows.parsed.iter_mut().zip(&mut piece.columns).enumerate() {
-                let cell = trim(cells.get(column).copied().unwrap_or_default());
+        let mut take = |batch: &Batch<'_>| {
+            for (column, (parsed, cells)) in rows.parsed.iter_mut().zip(&mut piece.columns).enumerate() {
                 match parsed {
-                    Some(parsed) => parsed.push(cell, options),
-                    None => text.push(cell),
+                    Some(parsed) => parsed.extend(batch, column, options),
+                    None => batch.add_column(column, cells),
                 }
             }
-            piece.rows += 1;
-            rows.ends_in_totals = totals::label(cells).is_some();
+            piece.rows += batch.len();
+            rows.ends_in_totals = batch.last_row().map_or(rows.ends_in_totals, |row| totals::label(row).is_some());
         };
-        head.layout.cut(&text, 0, take).ok()?;
+        head.layout.cut(&text, 0, &mut take).ok()?;
         Some(Self { count: piece.rows, pieces: vec![piece], ..rows })
     }
 

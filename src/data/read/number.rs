@@ -18,15 +18,15 @@ pub(super) fn plainly(cell: &str) -> &str {
 }
 
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
-#[inline(always)]
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
-    digits::parse(cell.as_bytes(), mark as u8).or_else(|| parse_any(cell, mark))
-}
-
-fn parse_any(cell: &str, mark: char) -> Option<f64> {
     // A number with an exponent has no thousands separators.
     if (mark == '.' || cell.contains(['e', 'E']))
         && let Ok(number) = fast_float2::parse(cell)
+    {
+        return Some(number);
+    } else if mark == ','
+        && !cell.contains('.')
+        && let Some(number) = digits::parse(cell.as_bytes(), b',')
     {
         return Some(number);
     } else if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
@@ -67,6 +67,14 @@ fn parse_any(cell: &str, mark: char) -> Option<f64> {
     plain.extend(per_cent.then_some("e-2"));
     let number: f64 = fast_float2::parse(plain).ok()?;
     Some(if minus || inner_minus { -number } else { number })
+}
+
+/// Whether `cell` is a number such as `1.200`, whose points may group thousands.
+#[inline]
+pub(super) fn may_be_grouped(cell: &str) -> bool {
+    cell.as_bytes().windows(4).any(|four| four[0] == b'.' && four[3].is_ascii_digit())
+        && !cell.contains([',', 'e', 'E'])
+        && parse(cell, ',').is_some()
 }
 
 /// Reads `cell` with either decimal mark.

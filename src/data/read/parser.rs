@@ -6,8 +6,11 @@ use polars_arrow::array::builder::{ShareStrategy, StaticArrayBuilder};
 use polars_arrow::bitmap::MutableBitmap;
 
 use super::cell::{boolean, decimal_number, read_cell, text_cell, whole_number};
-use super::grid::Cells;
-use super::typing::{Convention, Reading, TextColumn, date_series};
+use super::delimited::Batch;
+use super::digits::Window;
+use super::grid::{Cells, trim};
+use super::records::Cell;
+use super::typing::{Convention, Doubt, Reading, TextColumn, date_series};
 use super::{TableReader, date};
 use crate::hardware;
 
@@ -28,7 +31,7 @@ enum Kind {
         has_times: bool,
     },
     Boolean,
-    Text,
+    Text(Doubt),
 }
 
 impl Parser {
@@ -39,7 +42,7 @@ impl Parser {
         }
         let Reading::Settled(series, shown) = column.infer(None) else { return None };
         let kind = match (series.dtype(), shown) {
-            (DataType::Int64, _) if column.parse::<Int64Type>(whole_number).is_some() => Kind::Whole,
+            (DataType::Int64, _) if column.whole_numbers().is_some() => Kind::Whole,
             (DataType::Float64, Some(Convention::Decimal(mark))) => Kind::Decimal(mark),
             (DataType::Float64, None) => Kind::Decimal(options.decimal?),
             (dtype @ (DataType::Date | DataType::Datetime(..)), _) => {
@@ -47,7 +50,7 @@ impl Parser {
                 Kind::Date { day_first, has_times: *dtype != DataType::Date }
             }
             (DataType::Boolean, _) => Kind::Boolean,
-            (DataType::String, _) if column.stays_plain_text(&series) => Kind::Text,
+            (DataType::String, _) => Kind::Text(column.doubt(&series)?),
             _ => return None,
         };
         Some(Self { kind, shown })
@@ -82,7 +85,7 @@ pub(super) struct Parsed {
 
 impl Parsed {
     pub(super) fn with_room(parser: Parser, rows: usize) -> Self {
-        let (values, texts) = if parser.kind == Kind::Text { (0, rows) } else { (rows, 0) };
+        let (values, texts) = if let Kind::Text(_) = parser.kind { (0, rows) } else { (rows, 0) };
         let mut text = Utf8ViewArrayBuilder::new(ArrowDataType::Utf8View);
         text.reserve(texts);
         Self {
@@ -104,8 +107,50 @@ impl Parsed {
         self.fits
     }
 
+    pub(super) fn extend(&mut self, batch: &Batch<'_>, column: usize, options: &TableReader) {
+        let mut done = 0;
+        loop {
+            let cells = batch.column(column, done);
+            done += match self.parser.kind {
+                Kind::Whole if options.missing.is_empty() => self.extend_while(cells, |window| window.whole()),
+                Kind::Decimal(mark) if options.missing.is_empty() => self.extend_while(
+                    cells,
+                    #[inline(always)]
+                    move |window| window.decimal(mark as u8).map(as_bits),
+                ),
+                _ => {
+                    return cells.for_each(
+                        #[inline(always)]
+                        |cell| self.push(trim(&cell.text()), options),
+                    );
+                }
+            };
+            let Some(other) = batch.column(column, done).next() else { return };
+            self.push(trim(&other.text()), options);
+            done += 1;
+        }
+    }
+
+    /// Takes cells for as long as `quickly` knows them, and says how many.
+    #[inline(never)]
+    fn extend_while<'a>(
+        &mut self,
+        cells: impl Iterator<Item = Cell<'a>>,
+        quickly: impl Fn(Window<'_>) -> Option<i64>,
+    ) -> usize {
+        // As a local, its length stays in a register.
+        let (before, mut values) = (self.values.len(), std::mem::take(&mut self.values));
+        for cell in cells {
+            let Some(window) = cell.window() else { break };
+            let Some(value) = quickly(window) else { break };
+            values.push(value);
+        }
+        self.values = values;
+        self.values.len() - before
+    }
+
     #[inline(always)]
-    pub(super) fn push(&mut self, cell: &str, options: &TableReader) {
+    fn push(&mut self, cell: &str, options: &TableReader) {
         let value = match self.parser.kind {
             Kind::Whole => match read_cell(cell, options, whole_number) {
                 None => self.widen_for(cell, options),
@@ -124,7 +169,8 @@ impl Parsed {
                     .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
             }),
             Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
-            Kind::Text => {
+            Kind::Text(doubt) => {
+                self.fits &= !doubt.is_raised_by(cell);
                 let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
                 return self.text.push_value_ignore_validity(text);
             }
@@ -170,7 +216,7 @@ impl Parsed {
         self.fill_present();
         self.present.extend_from_slice(next.present.as_slice(), 0, next.present.len());
         self.values.extend(next.values);
-        if self.parser.kind == Kind::Text {
+        if let Kind::Text(_) = self.parser.kind {
             self.text.extend(&next.text.freeze(), ShareStrategy::Always);
         }
         self.has_nan |= next.has_nan;
@@ -190,7 +236,7 @@ impl Parsed {
                 date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
             }
             Kind::Boolean => Int64Chunked::from_vec_validity(name, values, present).equal(1).into_series(),
-            Kind::Text => StringChunked::with_chunk(name, self.text.freeze().with_validity(present)).into_series(),
+            Kind::Text(_) => StringChunked::with_chunk(name, self.text.freeze().with_validity(present)).into_series(),
         };
         Reading::Settled(series, self.parser.shown)
     }

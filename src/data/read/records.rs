@@ -1,17 +1,96 @@
 //! Cutting text into records and their cells.
 
+use std::borrow::Cow;
 use std::io::Read;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
+
+use super::digits::Window;
 
 /// A line added after the text. The csv crate accepts an unclosed quote, which shows only by swallowing this.
 const END: &str = "\n\0end\0";
 /// Where files were joined end to end, it may stand at the start of a line.
 const ORDER_MARK: &str = "\u{feff}";
 
-type Take<'a> = &'a mut dyn FnMut(usize, &[&str]) -> ControlFlow<()>;
+/// Records are handed over about this many cells at a time, which the cache can hold.
+const BATCH: usize = 1 << 13;
+
+type Take<'a> = &'a mut dyn FnMut(Records<'_>) -> ControlFlow<()>;
+
+/// Some records in a row, with their cells numbered through.
+#[derive(Clone, Copy)]
+pub(super) struct Records<'a> {
+    text: &'a str,
+    /// Where `text` starts in the source.
+    offset: usize,
+    /// Where each cell starts in `text`, and then where one more would. One byte stands between cells.
+    starts: &'a [u32],
+    /// Each record's first cell, and then that of one more.
+    firsts: &'a [u32],
+    quoting: Quoting,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    /// The marks have been taken off already.
+    Undone,
+    Around,
+    /// There are also doubled marks inside cells.
+    Doubled,
+}
+
+impl<'a> Records<'a> {
+    /// The numbers of each record's cells.
+    pub(super) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        self.firsts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
+    }
+
+    /// Where the record that starts with cell `first` stands in the source.
+    pub(super) fn offset_of(&self, first: usize) -> usize {
+        self.offset + self.starts[first] as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn cell(&self, number: usize) -> Cell<'a> {
+        let (start, end) = (self.starts[number] as usize, self.starts[number + 1] as usize - 1);
+        Cell { text: self.text, start, end, quoting: self.quoting }
+    }
+}
+
+/// A cell where it stands in a longer text.
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    text: &'a str,
+    start: usize,
+    end: usize,
+    quoting: Quoting,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) const EMPTY: Self = Self { text: "", start: 0, end: 0, quoting: Quoting::Undone };
+
+    /// With any quotation marks still on.
+    #[inline(always)]
+    pub(super) fn window(self) -> Option<Window<'a>> {
+        Window::ending(&self.text.as_bytes()[..self.end], self.end - self.start)
+    }
+
+    #[inline(always)]
+    pub(super) fn text(self) -> Cow<'a, str> {
+        let cell = &self.text[self.start..self.end];
+        if cell.as_bytes().first() != Some(&b'"') || self.quoting == Quoting::Undone {
+            return cell.into();
+        }
+        let inner = &cell[1..cell.len() - 1];
+        if self.quoting == Quoting::Doubled { undoubled(inner) } else { inner.into() }
+    }
+}
+
+fn undoubled(cell: &str) -> Cow<'_, str> {
+    if cell.contains('"') { unquoted(&cell.replace("\"\"", "\"")).to_owned().into() } else { cell.into() }
+}
 
 pub(super) fn reader<R: Read>(source: R, separator: u8) -> csv::Reader<R> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
@@ -37,18 +116,14 @@ fn has_stray_quotes(record: &csv::StringRecord, source: &str) -> bool {
     record.iter().any(|cell| spans_lines(cell) && !is_quoted(cell) && !is_quoted(cell.trim_end()))
 }
 
-/// Gives `take` each record's offset and cells from `start` on, until it breaks off. The error is the offset of an
-/// unclosed quote.
-pub(super) fn cut(
-    text: &str,
-    mut start: usize,
-    separator: u8,
-    mut take: impl FnMut(usize, &[&str]) -> ControlFlow<()>,
-) -> Result<(), usize> {
+/// Gives `take` the records from `start` on, until it breaks off. The error is the offset of an unclosed quote.
+pub(super) fn cut(text: &str, mut start: usize, separator: u8, take: Take<'_>) -> Result<(), usize> {
     loop {
-        let plain = dispatch!(Level::new(), simd => cut_plain(simd, text, start, separator, &mut take));
+        let unmarked = &text[..memchr::memmem::find(&text.as_bytes()[start..], ORDER_MARK.as_bytes())
+            .map_or(text.len(), |at| start + at)];
+        let plain = dispatch!(Level::new(), simd => cut_plain(simd, unmarked, start, separator, take));
         let ControlFlow::Continue(done) = plain else { return Ok(()) };
-        match cut_any(text, done, separator, &mut take)? {
+        match cut_any(text, done, separator, take)? {
             Some(mark) => start = mark + ORDER_MARK.len(),
             None => return Ok(()),
         }
@@ -61,7 +136,7 @@ fn cut_any(text: &str, start: usize, separator: u8, take: Take<'_>) -> Result<Op
         return Ok(None);
     }
     let mut reader = reader(text.as_bytes()[start..].chain(END.as_bytes()), separator);
-    let mut record = csv::StringRecord::new();
+    let (mut record, mut joined, mut starts) = (csv::StringRecord::new(), String::new(), vec![0]);
     loop {
         let at = record_start(text, start + reader.position().byte() as usize);
         if text[at..].starts_with(ORDER_MARK) {
@@ -72,7 +147,15 @@ fn cut_any(text: &str, start: usize, separator: u8, take: Take<'_>) -> Result<Op
         let source = || &text[at..text.len().min(start + reader.position().byte() as usize)];
         if record.as_slice().ends_with(END) || (spans_lines(record.as_slice()) && has_stray_quotes(&record, source())) {
             return Err(at);
-        } else if take(at, &record.iter().map(unquoted).collect::<Vec<_>>()).is_break() {
+        }
+        joined.clear();
+        starts.truncate(1);
+        for cell in &record {
+            joined.extend([unquoted(cell), ","]);
+            starts.push(joined.len() as u32);
+        }
+        let firsts = &[0, record.len() as u32];
+        if take(Records { text: &joined, offset: at, starts: &starts, firsts, quoting: Quoting::Undone }).is_break() {
             return Ok(None);
         }
     }
@@ -82,50 +165,58 @@ fn cut_any(text: &str, start: usize, separator: u8, take: Take<'_>) -> Result<Op
 /// are most of all data, and looking at 64 bytes at once cuts them several times as fast as the csv crate does.
 #[inline(always)]
 fn cut_plain(simd: impl Simd, text: &str, start: usize, separator: u8, take: Take<'_>) -> ControlFlow<(), usize> {
-    let (mut cells, mut row_start, mut cell_start, mut has_doubled) = (Vec::new(), start, start, false);
+    let (mut starts, mut firsts, mut quoting) = (vec![start as u32], vec![0], Quoting::Around);
     let (blocks, rest) = text.as_bytes()[start..].as_chunks::<64>();
     let last = std::array::from_fn(|place| rest.get(place).copied().unwrap_or(u8::MAX));
-    // Each has a bit for each byte of the block before. The text starts as if after a cut.
-    let (mut quoted, mut cuts, mut closing) = (0_u64, u64::MAX, 0_u64);
-    let after = |before: u64, now: u64| now << 1 | before >> 63;
+    // What the last byte of the block before was. The text starts as if after a cut.
+    let (mut was_quoted, mut was_cut, mut was_closing) = (false, true, false);
+    let after = |was: &mut bool, bits: u64| bits << 1 | u64::from(std::mem::replace(was, bits >> 63 == 1));
     for (index, block) in blocks.iter().chain([&last]).enumerate() {
         let block = u8x64::from_slice(simd, block);
         let line_ends = (block.simd_eq(b'\n') | block.simd_eq(b'\r')).to_bitmask();
         let (quotes, separators) = (block.simd_eq(b'"').to_bitmask(), block.simd_eq(separator).to_bitmask());
-        let before = (cuts, closing);
         // Set where the quotation marks so far are odd in number.
-        quoted = [1, 2, 4, 8, 16, 32].iter().fold(quotes ^ quoted >> 63, |odd, shift| odd ^ odd << shift);
-        (cuts, closing) = ((separators | line_ends) & !(quoted | quotes), quotes & !quoted);
-        let (opening, after_cut, after_closing) = (quotes & quoted, after(before.0, cuts), after(before.1, closing));
+        let quoted = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |odd, shift| odd ^ odd << shift);
+        let quoted = quoted ^ u64::from(was_quoted).wrapping_neg();
+        was_quoted = quoted >> 63 == 1;
+        let (cuts, opening, closing) =
+            ((separators | line_ends) & !(quoted | quotes), quotes & quoted, quotes & !quoted);
+        let (after_cut, after_closing) = (after(&mut was_cut, cuts), after(&mut was_closing, closing));
         if opening & !(after_cut | after_closing) != 0 || after_closing & !(cuts | opening) != 0 {
             break;
         }
-        let (doubled, mut left) = (opening & after_closing, cuts);
-        has_doubled |= doubled != 0;
-        while left != 0 {
-            let place = left.trailing_zeros() as usize;
-            left &= left - 1;
-            let (end, mark) = (start + index * 64 + place, (after_closing >> place & 1) as usize);
-            cells.push(&text[cell_start + mark..end - mark]);
-            cell_start = end + 1;
-            if line_ends >> place & 1 == 1 {
-                let at = std::mem::replace(&mut row_start, cell_start);
-                if cells[0].as_bytes().starts_with(ORDER_MARK.as_bytes()) {
-                    return ControlFlow::Continue(at);
-                }
-                match std::mem::replace(&mut has_doubled, doubled >> place != 0) {
-                    true => take_undoubled(at, &cells, take)?,
-                    false => take(at, &cells)?,
-                }
-                cells.clear();
-            }
+        if opening & after_closing != 0 {
+            quoting = Quoting::Doubled;
+        }
+        let (known, next_byte) = (starts.len() as u32, (start + index * 64 + 1) as u32);
+        push_each::<8>(&mut starts, cuts, |left| next_byte + left.trailing_zeros());
+        push_each::<4>(&mut firsts, cuts & line_ends, |left| {
+            known + (cuts & !left & left.wrapping_sub(1)).count_ones()
+        });
+        if starts.len() >= BATCH && firsts.len() > 1 {
+            take(Records { text, offset: 0, starts: &starts, firsts: &firsts, quoting })?;
+            starts.drain(..firsts[firsts.len() - 1] as usize);
+            firsts.truncate(1);
         }
     }
-    ControlFlow::Continue(row_start)
+    take(Records { text, offset: 0, starts: &starts, firsts: &firsts, quoting })?;
+    ControlFlow::Continue(starts[firsts[firsts.len() - 1] as usize] as usize)
 }
 
-#[cold]
-fn take_undoubled(at: usize, cells: &[&str], take: Take<'_>) -> ControlFlow<()> {
-    let cells: Vec<_> = cells.iter().map(|cell| cell.replace("\"\"", "\"")).collect();
-    take(at, &cells.iter().map(|cell| unquoted(cell)).collect::<Vec<_>>())
+/// Adds a value for each of `bits` from the lowest up, made from those that are left. Making `N` at a time and dropping
+/// the spare ones is quicker than a loop whose length the processor cannot foresee.
+#[inline(always)]
+fn push_each<const N: usize>(values: &mut Vec<u32>, mut bits: u64, value: impl Fn(u64) -> u32) {
+    let length = values.len() + bits.count_ones() as usize;
+    loop {
+        let mut some = [0; N];
+        for place in &mut some {
+            *place = value(bits);
+            bits &= bits.wrapping_sub(1);
+        }
+        values.extend_from_slice(&some);
+        if bits == 0 {
+            return values.truncate(length);
+        }
+    }
 }

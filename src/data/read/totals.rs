@@ -6,17 +6,15 @@ use crate::notice::Warning;
 
 const LABELS: &[&str] = &["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
 
-#[inline]
 pub(in crate::data) fn is_label(cell: &str) -> bool {
     cell.starts_with(|first: char| first.is_ascii_alphabetic())
         && LABELS.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
 }
 
 /// Which of a row's cells calls it one of totals, if its first that is filled does.
-#[inline]
-pub(super) fn label(cells: &[&str]) -> Option<usize> {
-    let (place, first) = cells.iter().map(|cell| trim(cell)).enumerate().find(|(_, cell)| !cell.is_empty())?;
-    is_label(first).then_some(place)
+pub(super) fn label(cells: impl Iterator<Item = impl AsRef<str>>) -> Option<usize> {
+    let (place, first) = cells.enumerate().find(|(_, cell)| !trim(cell.as_ref()).is_empty())?;
+    is_label(trim(first.as_ref())).then_some(place)
 }
 
 /// Leaves out the last row if it is labelled as totals, and one of its numbers is the sum of its column.
@@ -27,7 +25,7 @@ pub(super) fn leave_out(grid: &mut Grid) {
         return;
     };
     let last: Vec<_> = grid.pieces[place].columns.iter().map(Cells::last).collect();
-    let Some(label) = label(&last) else { return };
+    let Some(label) = label(last.iter()) else { return };
     let is_sum = |column: usize, mark: char| {
         let cells = grid.pieces.iter().flat_map(|piece| piece.columns[column].iter());
         let with_total: f64 = cells.filter_map(|cell| number::parse(cell, mark)).sum();

@@ -7,7 +7,9 @@ use super::cell::{
     PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
     text_cell, whole_number,
 };
+use super::digits::Window;
 use super::grid::{Cells, Declared, Grid};
+use super::number::may_be_grouped;
 use super::{TableReader, date, guard, number};
 use crate::Result;
 use crate::data::{column, mistyped};
@@ -38,6 +40,25 @@ pub(super) enum Convention {
     DayFirst(bool),
 }
 
+/// A kind of cell that only the whole of its column of text can explain.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Doubt {
+    None,
+    Namibia,
+    Thousands,
+}
+
+impl Doubt {
+    #[inline]
+    pub(super) fn is_raised_by(self, cell: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::Namibia => cell == "NA",
+            Self::Thousands => may_be_grouped(cell),
+        }
+    }
+}
+
 pub(super) struct TextColumn<'a> {
     pub(super) pieces: Vec<&'a Cells>,
     pub(super) options: &'a TableReader,
@@ -48,15 +69,21 @@ impl TextColumn<'_> {
         self.pieces.iter().flat_map(|piece| piece.iter())
     }
 
-    /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing.
-    pub(super) fn parse<T>(&self, parse: impl Fn(&str) -> Option<T::Native> + Sync) -> Option<ChunkedArray<T>>
+    /// Every cell through `parse`, or `None` as soon as one is neither readable nor missing. `quickly` gives the same
+    /// for the cells that it knows.
+    fn parse<T>(
+        &self,
+        quickly: impl Fn(Window<'_>) -> Option<T::Native> + Sync,
+        parse: impl Fn(&str) -> Option<T::Native> + Sync,
+    ) -> Option<ChunkedArray<T>>
     where
         T: PolarsNumericType,
     {
         let piece = |cells: &&Cells| {
             let mut builder = PrimitiveChunkedBuilder::<T>::new(PlSmallStr::EMPTY, cells.iter().len());
-            for cell in cells.iter() {
-                builder.append_option(read_cell(cell, self.options, &parse)?);
+            for (cell, window) in cells.iter().zip(cells.windows()) {
+                let parse = |cell: &str| window.and_then(&quickly).or_else(|| parse(cell));
+                builder.append_option(read_cell(cell, self.options, parse)?);
             }
             Some(builder.finish())
         };
@@ -79,12 +106,18 @@ impl TextColumn<'_> {
         self.cells().take(10).any(|cell| !is_declared_missing(cell, self.options) && !looks_typed(cell))
     }
 
-    /// Whether a column that starts with these cells, read as `text`, is read so whatever cells follow.
-    pub(super) fn stays_plain_text(&self, text: &Series) -> bool {
-        self.starts_with_words()
-            && !self.may_be_countries()
-            && text.len() - text.null_count() >= mistyped::SAMPLED_CELLS
-            && !mistyped::is_mostly_numbers(text)
+    /// For a column that starts with these cells, read as `text`: which later cells could change how it is read, if that
+    /// is known.
+    pub(super) fn doubt(&self, text: &Series) -> Option<Doubt> {
+        let is_filled =
+            |cell| !is_declared_missing(cell, self.options) && !is_missing(cell) && !is_among(cell, PLACEHOLDERS);
+        let doubt = match (self.may_be_countries(), mistyped::is_mostly_numbers(text)) {
+            (true, _) => Doubt::Namibia,
+            (_, true) => Doubt::Thousands,
+            _ => Doubt::None,
+        };
+        let is_settled = text.len() - text.null_count() >= mistyped::SAMPLED_CELLS && self.cells().any(is_filled);
+        (is_settled && !self.cells().any(|cell| doubt.is_raised_by(cell))).then_some(doubt)
     }
 
     fn text(&self, exact: bool) -> Series {
@@ -101,8 +134,13 @@ impl TextColumn<'_> {
         StringChunked::from_chunk_iter(PlSmallStr::EMPTY, chunks).into_series().rechunk()
     }
 
+    pub(super) fn whole_numbers(&self) -> Option<Int64Chunked> {
+        self.parse(|window| window.whole(), whole_number)
+    }
+
     fn numbers(&self, mark: char) -> Option<Series> {
-        let numbers = self.parse::<Float64Type>(|cell| decimal_number(cell, mark))?;
+        let numbers =
+            self.parse::<Float64Type>(|window| window.decimal(mark as u8), |cell| decimal_number(cell, mark))?;
         let grouped_whole =
             self.cells().all(|cell| !cell.contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
                 && numbers.iter().flatten().all(|number| number.abs() < 1e15);
@@ -110,7 +148,7 @@ impl TextColumn<'_> {
     }
 
     fn dates(&self, day_first: bool) -> Option<Series> {
-        let micros = self.parse::<Int64Type>(|cell| date::parse(cell, day_first))?;
+        let micros = self.parse::<Int64Type>(|_| None, |cell| date::parse(cell, day_first))?;
         Some(date_series(micros, self.cells().any(|cell| cell.contains(':'))))
     }
 
@@ -153,13 +191,13 @@ impl TextColumn<'_> {
         let marks = [Convention::Decimal('.'), Convention::Decimal(',')];
         let orders = [Convention::DayFirst(true), Convention::DayFirst(false)];
         let reading = self
-            .parse::<Int64Type>(whole_number)
+            .whole_numbers()
             .map(|whole| plain(whole.into_series()))
             .or_else(|| {
                 self.either(marks, self.options.decimal.map(Convention::Decimal), |cell| cell.contains(['.', ',']))
             })
             .or_else(|| {
-                self.parse::<Int64Type>(|cell| boolean(cell).map(i64::from))
+                self.parse::<Int64Type>(|_| None, |cell| boolean(cell).map(i64::from))
                     .map(|bits| plain(bits.equal(1).into_series()))
             })
             .or_else(|| {
@@ -191,17 +229,13 @@ impl TextColumn<'_> {
     /// `as_numbers` will know nothing of the file.
     fn text_with_numbers(&self) -> Reading {
         let text = self.text(false);
-        let is_grouped = |cell: &str| {
-            cell.as_bytes().windows(4).any(|four| four[0] == b'.' && four[3].is_ascii_digit())
-                && !cell.contains([',', 'e', 'E'])
-                && number::parse(cell, ',').is_some()
-        };
-        if !mistyped::is_mostly_numbers(&text) || !self.pieces.par_iter().any(|cells| cells.iter().any(is_grouped)) {
+        if !mistyped::is_mostly_numbers(&text) || !self.pieces.par_iter().any(|cells| cells.iter().any(may_be_grouped))
+        {
             return Reading::Settled(text, None);
         }
         self.by_mark(|mark| match text.try_str().filter(|_| mark == ',') {
             Some(cells) => {
-                let ungrouped = |cell: &str| if is_grouped(cell) { cell.replace('.', "") } else { cell.to_owned() };
+                let ungrouped = |cell: &str| if may_be_grouped(cell) { cell.replace('.', "") } else { cell.to_owned() };
                 cells.iter().map(|cell| cell.map(ungrouped)).collect::<StringChunked>().into_series()
             }
             None => text.clone(),

@@ -3,7 +3,7 @@
 mod path;
 mod shuffled;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use polars::prelude::DataFrame;
 
@@ -18,9 +18,9 @@ use crate::error::{fail, listed};
 use crate::formula::{Basis, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
-use crate::{Number, Result};
-use path::{Path, Step};
-use shuffled::Shuffled;
+use crate::{Number, Result, hardware};
+use path::{Path, Step, losses};
+use shuffled::{Run, Shuffled};
 
 /// The settings of gradient descent: θ ← θ − η (2/m) Xᵀ(Xθ − y), with no hidden scaling, so that it can diverge.
 ///
@@ -52,6 +52,8 @@ struct Parts {
     equation: Equation,
     triangle: Triangle,
     path: Vec<Step>,
+    /// The loss at each step, found when first needed.
+    losses: OnceLock<Vec<f64>>,
     diverged: bool,
 }
 
@@ -150,19 +152,19 @@ impl GradientDescent {
             None => self.descend_on_all(sample, &triangle, theta, &mut path),
             Some(rows) => self.descend_on_batches(sample, &basis, rows, theta, &mut path),
         }
-        let steps = path.steps();
-        let (first, last) = (&steps[0], &steps[steps.len() - 1]);
-        let before_last = &steps[steps.len().saturating_sub(2)];
+        let steps = path.kept;
+        let [first, before_last, last] = [0, steps.len().saturating_sub(2), steps.len() - 1]
+            .map(|place| triangle.mean_squared_error(&steps[place].theta));
         // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
-        let rises = last.loss > before_last.loss * (1.0 + 1e-9) + 1e-20 * path.reference;
-        let diverged = path.escaped || if batch_size.is_none() { rises } else { last.loss > 2.0 * path.reference };
-        let mut equation = Equation::new(sample, &basis, dense::as_column(&last.theta), last.loss);
+        let rises = last > before_last * (1.0 + 1e-9) + 1e-20 * path.reference;
+        let diverged = path.escaped || if batch_size.is_none() { rises } else { last > 2.0 * path.reference };
+        let mut equation = Equation::new(sample, &basis, dense::as_column(&steps[steps.len() - 1].theta), last);
         let problem = triangle.independent(&sample.design, &basis);
         let least = problem.residual_norm.powi(2) / triangle.total_weight;
         let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * path.reference;
         let allowance =
             if batch_size.is_none() { 0.01 * least + 1e-6 * variance } else { 0.5 * least + 0.01 * variance };
-        let [from, to, least_text] = [first.loss, last.loss, least].map(|loss| significant(loss, 4));
+        let [from, to, least_text] = [first, last, least].map(|loss| significant(loss, 4));
         if diverged {
             let limit = significant(largest_stable_rate(&triangle, sample), 3);
             let message = format!(
@@ -170,7 +172,7 @@ impl GradientDescent {
                  (on all rows at once, any below {limit} converges), or scale the features with `.standardize()`."
             );
             equation.warn("divergence", message);
-        } else if last.loss > least + allowance {
+        } else if last > least + allowance {
             let message = format!(
                 "No convergence yet: the loss is {to}, and its minimum is {least_text}. Use more epochs, another learning \
                  rate, or `.standardize()`."
@@ -186,7 +188,7 @@ impl GradientDescent {
                 format!("Dependent columns: with {names} redundant, where descent ends depends on where it starts."),
             );
         }
-        Ok(Parts { model: self.clone(), equation, triangle, path: steps, diverged })
+        Ok(Parts { model: self.clone(), equation, triangle, path: steps, losses: OnceLock::new(), diverged })
     }
 
     /// The compressed rows give the same gradient as all of them.
@@ -213,21 +215,34 @@ impl GradientDescent {
     ) {
         let (width, first) = (theta.len(), sample.design.fitted_columns().start);
         let last_update = self.epochs.saturating_mul(sample.len().div_ceil(batch_size));
-        let mut errors = Vec::new();
-        let mut update = |batch: &[f64]| {
-            let rows = || batch.chunks(width + 1);
-            errors.clear();
-            errors.extend(rows().map(|row| dense::dot(row, &theta) - row[width]));
-            let rate = 2.0 * self.learning_rate / errors.len() as f64;
-            for (row, step) in rows().zip(errors.iter().map(|error| rate * error)) {
-                theta[first..].iter_mut().zip(&row[first..]).for_each(|(theta, value)| *theta -= step * value);
-            }
-            path.record(&theta, path.updates + 1 == last_update)
+        let mut errors = vec![0.0; batch_size];
+        let mut update = |run: Run<'_>| {
+            hardware::with_wide_vectors(
+                #[inline(always)]
+                || {
+                    for start in (0..run.len()).step_by(batch_size) {
+                        let batch = start..run.len().min(start + batch_size);
+                        for (number, error) in batch.clone().zip(&mut errors) {
+                            let row = run.next_row(number);
+                            *error = dense::dot(row, &theta) - row[width];
+                        }
+                        let rate = 2.0 * self.learning_rate / batch.len() as f64;
+                        for (number, step) in batch.zip(errors.iter().map(|error| rate * error)) {
+                            let pairs = theta[first..].iter_mut().zip(&run.row(number)[first..]);
+                            pairs.for_each(|(theta, value)| *theta -= step * value);
+                        }
+                        if !path.record(&theta, path.updates + 1 == last_update) {
+                            return false;
+                        }
+                    }
+                    true
+                },
+            )
         };
         let (mut rows, mut progress) = (Shuffled::new(sample, basis, self.seed), Progress::start());
         for epoch in 1..=self.epochs {
             progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
-            if !rows.epoch(batch_size, &mut |run| run.chunks(batch_size * (width + 1)).all(&mut update)) {
+            if !rows.epoch(batch_size, &mut update) {
                 return;
             }
         }
@@ -262,10 +277,10 @@ impl DescentFit {
     /// A path of more than 2,048 updates is thinned evenly.
     pub fn path(&self) -> DataFrame {
         let path = &self.0.path;
-        let coefficients: Vec<_> = path.iter().map(|step| self.equation_at(step).coefficients).collect();
+        let coefficients: Vec<_> = (0..path.len()).map(|place| self.equation_at(place).coefficients).collect();
         let mut columns = vec![
             from_counts("update", path.iter().map(|step| step.update)),
-            from_numbers("loss", path.iter().map(|step| step.loss)),
+            from_numbers("loss", self.losses().iter().copied()),
         ];
         let names = self.0.equation.design().term_names().into_iter().enumerate();
         columns.extend(names.map(|(term, name)| from_numbers(name, coefficients.iter().map(|row| row[term]))));
@@ -279,6 +294,10 @@ impl DescentFit {
 
     pub(crate) fn steps(&self) -> &[Step] {
         &self.0.path
+    }
+
+    pub(crate) fn losses(&self) -> &[f64] {
+        self.0.losses.get_or_init(|| losses(&self.0.triangle, &self.0.path))
     }
 
     pub(crate) fn is_standardized(&self) -> bool {
@@ -295,8 +314,10 @@ impl DescentFit {
         dense::times(problem.whitening(self.0.equation.design().width()).as_ref(), &problem.target)
     }
 
-    pub(crate) fn equation_at(&self, step: &Step) -> Equation {
-        Equation::new(&self.0.equation.sample, &self.0.equation.basis, dense::as_column(&step.theta), step.loss)
+    /// The equation at `place` among the steps.
+    pub(crate) fn equation_at(&self, place: usize) -> Equation {
+        let (last, theta) = (&self.0.equation, dense::as_column(&self.0.path[place].theta));
+        Equation::new(&last.sample, &last.basis, theta, self.losses()[place])
     }
 }
 

@@ -9,18 +9,16 @@ use crate::model::solve::triangle::Triangle;
 /// A longer path is thinned to between half this and this many points.
 const MOST_PATH_POINTS: usize = 2048;
 
-/// θ after some number of updates, on the columns that descent works on, and its mean squared error on all rows.
+/// θ after some number of updates, on the columns that descent works on.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub(crate) update: usize,
     pub(crate) theta: Vec<f64>,
-    pub(crate) loss: f64,
 }
 
 pub(super) struct Path<'a> {
     triangle: &'a Triangle,
-    /// The number of each update that is kept, and θ after it.
-    kept: Vec<(usize, Vec<f64>)>,
+    pub(super) kept: Vec<Step>,
     /// The mean squared length of a row, which by Cauchy and Schwarz gives a cheap bound on the loss.
     mean_square: f64,
     pub(super) updates: usize,
@@ -37,7 +35,7 @@ impl<'a> Path<'a> {
         let reference = loss.max(triangle.mean_squared_error(&vec![0.0; theta.len()]));
         Self {
             triangle,
-            kept: vec![(0, theta.to_vec())],
+            kept: vec![Step { update: 0, theta: theta.to_vec() }],
             mean_square: triangle.r.squared_norm_l2() / triangle.total_weight,
             updates: 0,
             stride: 1,
@@ -47,40 +45,36 @@ impl<'a> Path<'a> {
     }
 
     /// Notes one more update. Gives `false` once the loss has run away, before it can overflow.
+    #[inline(always)]
     pub(super) fn record(&mut self, theta: &[f64], is_last: bool) -> bool {
         self.updates += 1;
-        if self.updates & (self.stride - 1) != 0 && !is_last {
-            return true;
-        }
+        (self.updates & (self.stride - 1) != 0 && !is_last) || self.keep(theta)
+    }
+
+    fn keep(&mut self, theta: &[f64]) -> bool {
         let limit = 1e12 * self.reference;
         let ceiling = self.mean_square * (1.0 + dense::dot(theta, theta));
         let loss = if ceiling <= limit { ceiling } else { self.triangle.mean_squared_error(theta) };
         if self.kept.len() == MOST_PATH_POINTS {
             self.stride *= 2;
-            self.kept.retain(|(update, _)| update % self.stride == 0);
+            self.kept.retain(|step| step.update % self.stride == 0);
         }
         if loss.is_finite() {
-            self.kept.push((self.updates, theta.to_vec()));
+            self.kept.push(Step { update: self.updates, theta: theta.to_vec() });
         }
         self.escaped = loss.is_nan() || loss > limit;
         !self.escaped
     }
+}
 
-    /// The losses are found last and together, since most updates are thinned away.
-    pub(super) fn steps(&self) -> Vec<Step> {
-        let steps = |kept: &[(usize, Vec<f64>)]| {
-            let r = self.triangle.r.as_ref();
-            let thetas = Mat::from_fn(r.ncols(), kept.len(), |term, step| kept[step].1.get(term).map_or(-1.0, |x| *x));
-            let residuals = dense::product(r, thetas.as_ref());
-            let losses = residuals.col_iter().map(|step| step.squared_norm_l2() / self.triangle.total_weight);
-            let step = |((update, theta), loss): (&(usize, Vec<f64>), f64)| Step {
-                update: *update,
-                theta: theta.clone(),
-                loss,
-            };
-            kept.iter().zip(losses).map(step).collect::<Vec<_>>()
-        };
-        let together = (10_000_000 / self.triangle.r.ncols().pow(2)).max(64);
-        self.kept.par_chunks(together).flat_map_iter(steps).collect()
-    }
+/// Each step's mean squared error on all rows.
+pub(super) fn losses(triangle: &Triangle, steps: &[Step]) -> Vec<f64> {
+    let r = triangle.r.as_ref();
+    let of_some = |steps: &[Step]| {
+        let thetas =
+            Mat::from_fn(r.ncols(), steps.len(), |term, step| steps[step].theta.get(term).map_or(-1.0, |x| *x));
+        let residuals = dense::product(r, thetas.as_ref());
+        residuals.col_iter().map(|step| step.squared_norm_l2() / triangle.total_weight).collect::<Vec<_>>()
+    };
+    steps.par_chunks((10_000_000 / r.ncols().pow(2)).max(64)).flat_map_iter(of_some).collect()
 }

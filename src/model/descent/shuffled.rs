@@ -4,12 +4,13 @@ use faer::MatMut;
 
 use crate::data::Random;
 use crate::formula::{Basis, Block, Sample};
+use crate::hardware;
 use crate::notice::checkpoint;
 
 /// Picking rows out of columns takes six times as long as from a copy that runs row by row. So one is made if it holds
 /// no more values than the first of these (128 MB), or up to the second (2 GB) if the inputs are half its size anyway.
 const MOST_COPIED: (usize, usize) = (1 << 24, 1 << 28);
-/// About this many values are gathered at a time, which the cache can hold.
+/// About this many values are used at a time, which the cache can hold.
 const RUN: usize = 1 << 17;
 
 pub(super) struct Shuffled<'a> {
@@ -35,31 +36,45 @@ impl<'a> Shuffled<'a> {
     }
 
     /// Gives every row to `visit`, in runs of whole batches, until it answers `false`. Says whether it got to the end.
-    pub(super) fn epoch(&mut self, batch_size: usize, visit: &mut (dyn FnMut(&[f64]) -> bool + Send)) -> bool {
+    pub(super) fn epoch(&mut self, batch_size: usize, mut visit: impl FnMut(Run<'_>) -> bool) -> bool {
         self.random.shuffle(&mut self.order);
-        let batches = RUN.div_ceil(batch_size * (self.sample.design.width() + 1));
-        let mut runs = self.order.chunks(batches * batch_size);
-        let (mut now, mut next) = (Vec::new(), Vec::new());
-        self.gather(runs.next().unwrap_or_default(), &mut now);
-        if runs.len() == 0 {
-            return visit(&now);
-        }
-        let visit_and_gather = |places| {
+        let width = self.sample.design.width() + 1;
+        self.order.chunks(RUN.div_ceil(batch_size * width) * batch_size).all(|places| {
             checkpoint();
-            let (goes_on, ()) = rayon::join(|| visit(&now), || self.gather(places, &mut next));
-            std::mem::swap(&mut now, &mut next);
-            goes_on
-        };
-        // From inside the pool, where a `join` wakes no thread.
-        rayon::scope(|_| runs.all(visit_and_gather)) && visit(&now)
+            match &self.copy {
+                Some(values) => visit(Run { values, places, width }),
+                None => {
+                    let values = &by_row(&self.sample.subset(places.iter().copied()), self.basis);
+                    visit(Run { values, places: &(0..places.len()).collect::<Vec<_>>(), width })
+                }
+            }
+        })
+    }
+}
+
+/// Some rows in the order in which they are to be used.
+pub(super) struct Run<'a> {
+    values: &'a [f64],
+    places: &'a [usize],
+    width: usize,
+}
+
+impl Run<'_> {
+    pub(super) fn len(&self) -> usize {
+        self.places.len()
     }
 
-    fn gather(&self, places: &[usize], rows: &mut Vec<f64>) {
-        let width = self.sample.design.width() + 1;
-        rows.clear();
-        match &self.copy {
-            Some(copy) => places.iter().for_each(|place| rows.extend_from_slice(&copy[place * width..][..width])),
-            None => *rows = by_row(&self.sample.subset(places.iter().copied()), self.basis),
-        }
+    /// The working columns' values, and last the target.
+    #[inline(always)]
+    pub(super) fn row(&self, number: usize) -> &[f64] {
+        &self.values[self.places[number] * self.width..][..self.width]
+    }
+
+    /// The same, while fetching a later row, whose place the processor cannot foresee.
+    #[inline(always)]
+    pub(super) fn next_row(&self, number: usize) -> &[f64] {
+        let ahead = if self.width < 64 { 16 } else { 3 };
+        hardware::fetch(self.row((number + ahead).min(self.len() - 1)));
+        self.row(number)
     }
 }

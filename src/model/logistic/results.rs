@@ -9,6 +9,7 @@ use crate::error::{fail, listed};
 use crate::model::fit::{Fitted, Measure};
 use crate::model::inference::{Uncertainty, chi_squared_tail, likelihood_measures, penalised_has_no_errors};
 use crate::model::penalty::Penalty;
+use crate::model::solve::cholesky::Cholesky;
 use crate::model::solve::dense;
 use crate::model::solve::newton::Ending;
 use crate::model::{Equation, Fit};
@@ -119,9 +120,9 @@ impl Parts {
         }
         let hessian =
             self.problem.evaluate(&self.equation.sample, &self.equation.basis, &self.parameters, true).hessian;
-        let factor = dense::cholesky(hessian.as_ref())
-            .ok_or_else(|| Error::new("The likelihood is too flat to give standard errors."))?;
-        let inverse = dense::invert_upper(factor.as_ref());
+        let factor =
+            Cholesky::of(hessian).ok_or_else(|| Error::new("The likelihood is too flat to give standard errors."))?;
+        let inverse = dense::invert_upper(factor.upper());
         let (width, scored) = (self.equation.design().width(), self.problem.scored());
         let columns: Vec<_> =
             (0..inverse.ncols()).map(|column| self.problem.contrasts(inverse.col_as_slice(column))).collect();

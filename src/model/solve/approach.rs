@@ -3,6 +3,7 @@
 //! This is L-BFGS from the curvature at zero, which is known already. linfa-logistic's cannot be given that, and needs a
 //! copy of all the rows. It decides nothing: Newton's method still says whether the fit has converged.
 
+use super::cholesky::Cholesky;
 use super::dense;
 use super::newton::Problem;
 use crate::formula::{Basis, Sample};
@@ -40,13 +41,12 @@ impl Problem {
         let weight = sample.total_weight();
         let ridge: Vec<_> = self.units.iter().map(|unit| weight * self.penalty.lambda() * unit * unit).collect();
         let chance = 1.0 / self.classes as f64;
-        let mut curvature = dense::gram_of_rows(self.metric.transpose(), &vec![1.0; self.metric.nrows()]);
+        let mut curvature = dense::gram(self.metric.as_ref());
         curvature *= faer::Scale(weight * chance * (1.0 - chance));
         ridge.iter().enumerate().for_each(|(place, ridge)| curvature[(place, place)] += ridge);
-        let factor = dense::cholesky(curvature.as_ref())?;
-        let solve = |all: &[f64]| -> Vec<f64> {
-            all.chunks(self.width()).flat_map(|class| dense::solve_normal(factor.as_ref(), class)).collect()
-        };
+        let factor = Cholesky::of(curvature)?;
+        let solve =
+            |all: &[f64]| -> Vec<f64> { all.chunks(self.width()).flat_map(|class| factor.solve(class)).collect() };
         let evaluate = |parameters: &[f64]| {
             let (loss, mut gradient) = self.rough_slope(sample, basis, parameters);
             let pulls = parameters.iter().zip(ridge.iter().cycle()).map(|(parameter, ridge)| parameter * ridge);

@@ -2,13 +2,15 @@
 
 use faer::linalg::solvers::{DenseSolveCore, SolveLstsq};
 use faer::linalg::{triangular_inverse, triangular_solve};
-use faer::{Mat, MatMut, MatRef, Par, Side};
+use faer::{Mat, MatMut, MatRef, Par};
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use crate::data::summary::sum_of_pairs;
-use crate::product::by_faer;
+use crate::hardware::{columns_per_task, zero_matrix};
+use crate::notice::checkpoint;
+use crate::product::{add_gram, by_faer};
 pub(in crate::model) use crate::product::{add_product, add_symmetric};
 
 pub(in crate::model) type View<'a> = MatRef<'a, f64>;
@@ -23,35 +25,43 @@ pub(in crate::model) fn product(left: View<'_>, right: View<'_>) -> Mat<f64> {
     product
 }
 
-/// The lower triangle of W·Wᵀ, where W is `wide` with each column divided by its unit. Strips of it go in parallel.
+/// The lower triangle of MᵀM.
+pub(in crate::model) fn gram(matrix: View<'_>) -> Mat<f64> {
+    let mut sum = zero_matrix(matrix.ncols(), matrix.ncols());
+    add_gram(sum.as_mut(), matrix);
+    sum
+}
+
+/// The lower triangle of W·Wᵀ, where W is `wide` with each column divided by its unit.
 pub(in crate::model) fn gram_of_rows(wide: View<'_>, units: &[f64]) -> Mat<f64> {
-    let strip = units.len().div_ceil(4).max(256);
-    let part = |(index, units): (usize, &[f64])| {
-        let mut sum = Mat::zeros(wide.nrows(), wide.nrows());
-        for (first, units) in (index * strip..).step_by(128).zip(units.chunks(128)) {
-            let scaled = in_units(wide.subcols(first, units.len()), units);
-            add_symmetric(sum.as_mut(), scaled.transpose(), scaled.transpose());
+    const STRIP: usize = 500;
+    let (mut sum, mut strip) =
+        (zero_matrix(wide.nrows(), wide.nrows()), zero_matrix(wide.nrows(), STRIP.min(units.len())));
+    // From inside the pool, where starting tasks wakes no thread.
+    rayon::scope(|_| {
+        for (first, units) in (0..).step_by(STRIP).zip(units.chunks(STRIP)) {
+            checkpoint();
+            let mut scaled = strip.as_mut().subcols_mut(0, units.len());
+            write_in_units(scaled.as_mut(), wide.subcols(first, units.len()), units);
+            add_gram(sum.as_mut(), scaled.as_ref().transpose());
         }
-        sum
-    };
-    let parts: Vec<_> = units.par_chunks(strip).enumerate().map(part).collect();
-    parts
-        .into_iter()
-        .reduce(|mut sum, part| {
-            sum += part;
-            sum
-        })
-        .expect("a wide matrix has columns")
+    });
+    sum
 }
 
 /// `matrix` with each column divided by its unit.
 pub(in crate::model) fn in_units(matrix: View<'_>, units: &[f64]) -> Mat<f64> {
     let mut scaled = Mat::zeros(matrix.nrows(), matrix.ncols());
-    scaled.copy_from(matrix);
-    for (column, factor) in units.iter().map(|unit| 1.0 / unit).enumerate() {
-        scaled.col_as_slice_mut(column).iter_mut().for_each(|value| *value *= factor);
-    }
+    write_in_units(scaled.as_mut(), matrix, units);
     scaled
+}
+
+fn write_in_units(scaled: MatMut<'_, f64>, matrix: View<'_>, units: &[f64]) {
+    let columns: Vec<_> = scaled.col_iter_mut().zip(matrix.col_iter()).zip(units).collect();
+    columns.into_par_iter().with_min_len(columns_per_task(matrix.nrows())).for_each(|((out, column), unit)| {
+        let factor = 1.0 / unit;
+        faer::zip!(out, column).for_each(|faer::unzip!(out, value)| *out = value * factor);
+    });
 }
 
 pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {
@@ -60,6 +70,7 @@ pub(in crate::model) fn times(matrix: View<'_>, vector: &[f64]) -> Vec<f64> {
     result
 }
 
+#[inline(always)]
 pub(in crate::model) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_of_pairs(a, b, |a, b| a * b)
 }
@@ -81,7 +92,8 @@ pub(in crate::model) fn row_norms(matrix: View<'_>) -> Vec<f64> {
 }
 
 pub(in crate::model) fn column_norms(matrix: View<'_>) -> Vec<f64> {
-    matrix.col_iter().map(|column| column.norm_l2()).collect()
+    let columns = (0..matrix.ncols()).into_par_iter().with_min_len(4 * columns_per_task(matrix.nrows()));
+    columns.map(|column| matrix.col(column).norm_l2()).collect()
 }
 
 /// R of the QR factorisation of `top` stacked on `bottom`.
@@ -99,16 +111,6 @@ pub(in crate::model) fn triangle(matrix: View<'_>) -> Mat<f64> {
 pub(in crate::model) fn thin_qr(matrix: View<'_>) -> (Mat<f64>, Mat<f64>) {
     let qr = matrix.qr();
     (by_faer(|| qr.compute_thin_Q()), qr.thin_R().to_owned())
-}
-
-/// The upper R with RᵀR equal to the symmetric matrix whose lower triangle is given, if it is positive definite.
-pub(in crate::model) fn cholesky(lower: View<'_>) -> Option<Mat<f64>> {
-    Some(by_faer(|| lower.llt(Side::Lower)).ok()?.L().transpose().to_owned())
-}
-
-/// [`cholesky`] of a Gram matrix, unless that would lose more than six digits.
-pub(in crate::model) fn sound_cholesky(lower: View<'_>) -> Option<Mat<f64>> {
-    cholesky(lower).filter(|upper| inflation(upper.as_ref()) < 1e6)
 }
 
 pub(in crate::model) fn invert_upper(upper: View<'_>) -> Mat<f64> {

@@ -1,6 +1,7 @@
 //! The solvers. They work on a sample's working columns, and know nothing of names or messages.
 
 pub(super) mod approach;
+pub(super) mod cholesky;
 pub(super) mod dense;
 mod lasso;
 pub(super) mod least_squares;

@@ -8,11 +8,13 @@ use faer::{Mat, MatRef};
 use linfa::traits::Fit;
 
 use super::approach::MANY_PARAMETERS;
+use super::cholesky::Cholesky;
 use super::dense::{self, View};
 use super::lasso;
 use super::row_span::RowSpan;
 use super::support::Support;
 use crate::formula::{Basis, Sample};
+use crate::hardware;
 use crate::model::penalty::Penalty;
 use crate::notice::Progress;
 
@@ -50,7 +52,7 @@ pub(in crate::model) struct Evaluation {
     /// Its lower triangle. Empty unless it was asked for.
     pub(in crate::model) hessian: Mat<f64>,
     /// The Cholesky factor of the Hessian with the penalty, once a step has needed it.
-    factor: OnceCell<Option<Mat<f64>>>,
+    factor: OnceCell<Option<Cholesky>>,
 }
 
 impl Evaluation {
@@ -86,12 +88,16 @@ impl Problem {
     /// The same ridge problem with an intercept, in the parameters of a [`RowSpan`].
     pub(in crate::model) fn within_rows(self, sample: &Sample, basis: &Basis) -> Self {
         let span = RowSpan::of(sample, basis, &self.units);
-        let (roots, scale) = (sample.root_weights(), 1.0 / sample.total_weight().sqrt());
+        let root = sample.total_weight().sqrt();
+        let shares: Vec<_> = sample.root_weights().iter().map(|weight| weight / root).collect();
+        let mut metric = hardware::zero_matrix(shares.len(), shares.len() + 1);
+        for place in 0..metric.ncols() {
+            let pairs = span.inputs.col_as_slice(place).iter().zip(&shares);
+            metric.col_as_slice_mut(place).iter_mut().zip(pairs).for_each(|(out, (value, share))| *out = value * share);
+        }
         Self {
-            metric: Mat::from_fn(roots.len(), roots.len() + 1, |row, place| {
-                span.inputs[(row, place)] * roots[row] * scale
-            }),
-            units: (0..=roots.len()).map(|place| f64::from(place > 0)).collect(),
+            metric,
+            units: (0..=sample.len()).map(|place| f64::from(place > 0)).collect(),
             row_span: Some(Arc::new(span)),
             ..self
         }
@@ -152,7 +158,10 @@ impl Problem {
         let size = if with_hessian { parameters.nrows() * parameters.ncols() } else { 0 };
         let start = || {
             let gradient = Mat::zeros(parameters.nrows(), parameters.ncols());
-            (Evaluation { loss: 0.0, gradient, hessian: Mat::zeros(size, size), factor: OnceCell::new() }, Vec::new())
+            (
+                Evaluation { loss: 0.0, gradient, hessian: hardware::zero_matrix(size, size), factor: OnceCell::new() },
+                Vec::new(),
+            )
         };
         let parts = match &self.row_span {
             Some(span) => {
@@ -287,10 +296,10 @@ impl Problem {
         let factor = at.factor.get_or_init(|| {
             let mut hessian = curvature();
             (0..size).for_each(|place| hessian[(place, place)] += strength(place) * unit(place));
-            dense::cholesky(hessian.as_ref())
+            Cholesky::of(hessian)
         });
         let pull = |(place, slope): (usize, f64)| -slope - strength(place) * unit(place) * parameters[place];
-        Some(dense::solve_normal(factor.as_ref()?.as_ref(), &at.slopes().enumerate().map(pull).collect::<Vec<_>>()))
+        Some(factor.as_ref()?.solve(&at.slopes().enumerate().map(pull).collect::<Vec<_>>()))
     }
 
     /// Improves `parameters` until they settle. Gives how it ended, and the negative log-likelihood.

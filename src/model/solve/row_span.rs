@@ -2,8 +2,10 @@
 
 use faer::Mat;
 
+use super::cholesky::Cholesky;
 use super::dense::{self, View};
 use crate::formula::{Basis, Sample};
+use crate::hardware;
 
 /// With W the working columns over their units, the parameters lie along the orthonormal Q of Wᵀ = QR.
 #[derive(Debug)]
@@ -11,9 +13,9 @@ pub(in crate::model) struct RowSpan {
     /// Ones, and then Rᵀ: the rows as the parameters see them.
     pub(super) inputs: Mat<f64>,
     units: Vec<f64>,
-    /// Q is the transpose of this over `units`, divided by `upper`. Working that out would cost as much as the fit.
+    /// Q is the transpose of this over `units`, divided by `factor`. Working that out would cost as much as the fit.
     directions: Mat<f64>,
-    upper: Mat<f64>,
+    factor: Option<Cholesky>,
 }
 
 impl RowSpan {
@@ -26,22 +28,26 @@ impl RowSpan {
         // They take a middling unit, since a column of huge numbers must not make them all but free too.
         let mut others = units[1..].to_vec();
         units[0] = *others.select_nth_unstable_by((units.len() - 1) / 2, f64::total_cmp).1;
-        let (r, upper) = match dense::sound_cholesky(dense::gram_of_rows(directions.as_ref(), &units).as_ref()) {
-            Some(r) => (r.clone(), r),
+        let factor = Cholesky::sound(dense::gram_of_rows(directions.as_ref(), &units));
+        let mut inputs = hardware::zero_matrix(rows, rows + 1);
+        inputs.col_mut(0).fill(1.0);
+        let mut after_ones = inputs.as_mut().subcols_mut(1, rows);
+        match &factor {
+            Some(factor) => after_ones.copy_from(factor.upper().transpose()),
             None => {
                 let (q, r) = dense::thin_qr(dense::in_units(directions.as_ref(), &units).transpose());
                 directions = Mat::from_fn(rows, units.len(), |row, term| q[(term, row)] * units[term]);
-                (r, Mat::identity(rows, rows))
+                after_ones.copy_from(r.transpose());
             }
-        };
-        let inputs = Mat::from_fn(rows, rows + 1, |row, place| if place == 0 { 1.0 } else { r[(place - 1, row)] });
-        Self { inputs, units, directions, upper }
+        }
+        Self { inputs, units, directions, factor }
     }
 
     /// The working columns' θ for each column of `parameters`.
     pub(super) fn theta(&self, parameters: View<'_>) -> Mat<f64> {
-        let mixed = dense::solve_upper(self.upper.as_ref(), parameters.subrows(1, self.upper.ncols()));
-        let along = dense::product(self.directions.transpose(), mixed.as_ref());
+        let slopes = parameters.subrows(1, self.inputs.nrows());
+        let mixed = self.factor.as_ref().map(|factor| dense::solve_upper(factor.upper(), slopes));
+        let along = dense::product(self.directions.transpose(), mixed.as_ref().map_or(slopes, Mat::as_ref));
         Mat::from_fn(along.nrows(), along.ncols(), |term, class| {
             along[(term, class)] / self.units[term] / self.units[term]
                 + if term == 0 { parameters[(0, class)] } else { 0.0 }

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use faer::Mat;
 use rayon::prelude::*;
 
+use super::cholesky::Cholesky;
 use super::dense::{self, View};
 use super::triangle::Triangle;
 use super::working_set::{INTAKE, WorkingSet};
@@ -14,8 +15,10 @@ use crate::{Result, hardware};
 
 /// For each working column, what its θ is multiplied by to give the coefficient that the penalty is taken of.
 pub(in crate::model) fn penalty_units(triangle: &Triangle, basis: &Basis, standardize: bool) -> Vec<f64> {
-    let unit = |(spread, &scale): (f64, &f64)| if standardize && spread > 0.0 { spread } else { scale };
-    let mut units: Vec<_> = triangle.spreads().into_iter().zip(&basis.scales).map(unit).collect();
+    let mut units = basis.scales.clone();
+    if standardize {
+        units.iter_mut().zip(triangle.spreads()).filter(|pair| pair.1 > 0.0).for_each(|(unit, spread)| *unit = spread);
+    }
     units.pop();
     units[0] = 0.0;
     units
@@ -53,7 +56,11 @@ pub(in crate::model) fn solve(
     let slopes = match penalties.first() {
         _ if inputs.nrows() == 0 || inputs.ncols() == 0 => vec![(vec![0.0; inputs.ncols()], true); penalties.len()],
         Some(Penalty::Lasso(_)) => lasso_path(inputs, &target, &units[1..], &strengths),
-        _ => ridge_path(inputs, &target, &units[1..], &strengths).into_iter().map(|slopes| (slopes, true)).collect(),
+        _ => {
+            let quickly = triangle.is_easy.then(|| easy_ridge_path(inputs, &target, &units[1..], &strengths));
+            let path = quickly.flatten().unwrap_or_else(|| ridge_path(inputs, &target, &units[1..], &strengths));
+            path.into_iter().map(|slopes| (slopes, true)).collect()
+        }
     };
     let with_intercept = |(slopes, converged): (Vec<f64>, bool)| {
         let explained: f64 = (1..).zip(&slopes).map(|(column, slope)| triangle.mean(column) * slope).sum();
@@ -67,6 +74,19 @@ pub(in crate::model) fn solve(
     Ok(slopes.map(with_intercept).collect())
 }
 
+/// By the normal equations, which suit columns that are well conditioned even with no penalty.
+fn easy_ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Option<Vec<Vec<f64>>> {
+    // Past this many, one singular value decomposition is quicker.
+    let gram = (strengths.len() <= 100).then(|| dense::gram(inputs))?;
+    let linear = dense::times(inputs.transpose(), target);
+    let solve = |strength: &f64| {
+        let mut square = gram.clone();
+        units.iter().enumerate().for_each(|(term, unit)| square[(term, term)] += strength * unit * unit);
+        Some(Cholesky::of(square)?.solve(&linear))
+    };
+    strengths.par_iter().with_min_len(hardware::columns_per_task(units.len().pow(2))).map(solve).collect()
+}
+
 fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]) -> Vec<Vec<f64>> {
     let (rows, terms) = inputs.shape();
     let unscaled = |slopes: Vec<f64>| slopes.iter().zip(units).map(|(slope, unit)| slope / unit).collect();
@@ -75,8 +95,7 @@ fn ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &[f64]
     let by_rows = |strength: f64| {
         let mut square = dense::gram_of_rows(inputs, units);
         (0..rows).for_each(|row| square[(row, row)] += strength);
-        let factor = dense::sound_cholesky(square.as_ref())?;
-        let sum = dense::times(inputs.transpose(), &dense::solve_normal(factor.as_ref(), target));
+        let sum = dense::times(inputs.transpose(), &Cholesky::sound(square)?.solve(target));
         Some(unscaled(unscaled(sum)))
     };
     // One decomposition serves every penalty.

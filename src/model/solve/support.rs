@@ -5,6 +5,7 @@
 
 use faer::Mat;
 
+use super::cholesky::Cholesky;
 use super::dense::{self, View};
 
 pub(super) struct Support {
@@ -35,13 +36,13 @@ impl Support {
         // The slight damping lets dependent columns through, and the lasso's later rounds undo its bias.
         (0..new.len()).for_each(|place| rest[(place, place)] *= 1.0 + 1e-13);
         dense::add_symmetric(rest.as_mut(), (-&above).as_ref(), above.as_ref());
-        let corner = dense::cholesky(rest.as_ref())?;
+        let corner = Cholesky::of(rest)?;
 
         if self.upper.nrows() < theta.len() {
             self.upper.resize_with(theta.len(), theta.len(), |_, _| 0.0);
         }
         self.upper.as_mut().submatrix_mut(0, kept, kept, new.len()).copy_from(above);
-        self.upper.as_mut().submatrix_mut(kept, kept, new.len(), new.len()).copy_from(corner);
+        self.upper.as_mut().submatrix_mut(kept, kept, new.len(), new.len()).copy_from(corner.upper());
         self.terms.extend(new);
         Some((&self.terms, self.upper.as_ref().submatrix(0, 0, self.terms.len(), self.terms.len())))
     }

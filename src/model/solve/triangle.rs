@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use faer::Mat;
 
+use super::cholesky::Cholesky;
 use super::dense::{self, View};
-use crate::Result;
 use crate::error::fail;
 use crate::formula::{Basis, Design, Sample};
+use crate::{Result, hardware};
 
 /// Up to this many cells, the most accurate method takes about a millisecond, so it is always used.
 const SMALL: usize = 100_000;
@@ -36,7 +37,7 @@ impl Triangle {
     pub(in crate::model) fn of(sample: &Sample, basis: &Basis) -> Result<Self> {
         let size = sample.design.width() + 1;
         let is_large = sample.len() * size > SMALL && sample.len() > size;
-        let easy = if is_large { by_gram(sample, basis, size) } else { None };
+        let easy = if is_large { by_gram(sample, basis) } else { None };
         let is_easy = easy.is_some();
         let r = match easy {
             Some(r) => r,
@@ -181,17 +182,15 @@ fn select(matrix: View<'_>, candidates: std::ops::Range<usize>, floors: &[f64]) 
     kept
 }
 
-fn by_gram(sample: &Sample, basis: &Basis, size: usize) -> Option<Mat<f64>> {
-    let parts = sample.fold(
-        basis,
-        || Mat::zeros(size, size),
-        |gram: &mut Mat<f64>, mut block| {
-            block.apply_weights();
-            dense::add_symmetric(gram.as_mut(), block.all(), block.all());
-        },
-    );
-    let gram = parts.into_iter().reduce(|a, b| a + b)?;
-    dense::sound_cholesky(gram.as_ref())
+fn by_gram(sample: &Sample, basis: &Basis) -> Option<Mat<f64>> {
+    let (gram, its_basis) = sample.gram_from_folds(basis).unwrap_or_else(|| (sample.gram(basis), basis));
+    let mut r = Cholesky::sound(gram)?.upper().to_owned();
+    // The first column is the ones, so moving another's centre changes only its first row.
+    for (column, (factor, offset)) in basis.conversions_from(its_basis).enumerate().skip(1) {
+        r.col_as_slice_mut(column).iter_mut().for_each(|value| *value *= factor);
+        r[(0, column)] += offset * r[(0, 0)];
+    }
+    Some(r)
 }
 
 /// The first step of a QR factorisation, which gathers into the first row all that lies along the ones.
@@ -200,7 +199,7 @@ fn by_reflection(sample: &Sample, basis: &Basis) -> Mat<f64> {
     let mut mirror = roots.clone();
     mirror[0] += dense::dot(&roots, &roots).sqrt();
     let half_square = dense::dot(&mirror, &mirror) / 2.0;
-    let mut r = Mat::zeros(sample.len(), sample.design.width() + 1);
+    let mut r = hardware::zero_matrix(sample.len(), sample.design.width() + 1);
     sample.write_columns(basis, r.as_mut(), &|column| {
         column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
         let along = dense::dot(&mirror, column) / half_square;

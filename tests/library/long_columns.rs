@@ -1,0 +1,66 @@
+//! Columns of a file so long that they are typed as they are read.
+
+use fitbook::prelude::*;
+
+use crate::reading::{read, read_with};
+use crate::texts;
+
+/// A column `a` of these cells over and over, and then `last`.
+fn file(cells: &[&str], last: &str) -> String {
+    let rows: String = cells.iter().cycle().take(70_000).map(|cell| format!("{cell};0,5;filler\n")).collect();
+    format!("a;b;c\n{rows}{last};1;x\n")
+}
+
+#[test]
+fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
+    let cases: [(&[&str], &str, [&str; 2]); 8] = [
+        (&["DE", "US"], "NA", ["DE", "NA"]),
+        (&["DE", "US", "NA"], "Peru", ["DE", "Peru"]),
+        (&["DE", "US"], "n/a", ["DE", "null"]),
+        (&["01234", "99999"], "NA", ["01234", "null"]),
+        (&["15", "17", "<5"], "1.200", ["15", "1200"]),
+        (&["1.200", "17", "<5"], "18", ["1200", "18"]),
+        (&["-"], "7", ["null", "7"]),
+        (&["2020-03-14", "2020-03-15", "unknown"], "7", ["2020-03-14", "7"]),
+    ];
+    for (cells, last, ends) in cases {
+        let text = file(cells, last);
+        let long = read(&text)?;
+        assert!(long.equals_missing(&read_with(&text, |reader| reader.max_rows(1 << 30))?), "{cells:?} and {last}");
+        assert_eq!(texts(&long.first_rows(1).vstack(&long.slice(-1, 1))?, "a"), ends);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_late_code_keeps_its_digits() -> Result<()> {
+    for (cell, code) in [("12", "007"), ("1,5", "00"), ("12", "9999999999999999999"), ("12", "123456789012345678901")] {
+        assert_eq!(texts(&read(file(&[cell], code))?.slice(-2, 2), "a"), [cell, code]);
+    }
+    Ok(())
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config { cases: 12, ..crate::property_settings() })]
+
+    #[test]
+    fn numbers_of_every_length_are_exact(
+        wholes in proptest::collection::vec("-?(0|[1-9][0-9]{0,17}|[1-8][0-9]{18})", 500),
+        decimals in proptest::collection::vec("-?(0|[1-9][0-9]{0,17})(\\.[0-9]{0,20})?|-?[0-9]\\.[0-9]{12,19}", 500),
+    ) {
+        let rows: String = wholes.iter().zip(&decimals).map(|(whole, decimal)| format!("{whole};{decimal}\n")).collect();
+        let text = format!("a;b\n{}", rows.repeat(60));
+        for table in [read(&text)?, read(text.replace('.', ","))?] {
+            let last = table.slice(-500, 500);
+            proptest::prop_assert!(last.column("a")?.i64()?.iter().eq(wholes.iter().map(|cell| cell.parse().ok())));
+            proptest::prop_assert!(last.column("b")?.f64()?.iter().eq(decimals.iter().map(|cell| cell.parse().ok())));
+        }
+    }
+
+    #[test]
+    fn what_only_looks_like_a_number_stays_text(odd in "[0-9]{1,9}([/:+ a-]|\\.\\.|\\.[0-9]\\.)[0-9]{1,2}") {
+        for cell in ["12", "1.5"] {
+            proptest::prop_assert_eq!(texts(&read(file(&[cell], &odd))?.slice(-1, 1), "a"), [odd.as_str()]);
+        }
+    }
+}

@@ -127,7 +127,9 @@ impl<'a> Values<'a> {
                 let lower = text.to_lowercase();
                 let word =
                     |at: usize| u64::from_be_bytes(from_fn(|place| *lower.as_bytes().get(at + place).unwrap_or(&0)));
-                (self.is_missing(row), (word(0), word(8), word(16)), lower, text)
+                // Keeping only what the words leave out saves freeing a string for every short name.
+                let rest = Box::<[u8]>::from(lower.as_bytes().get(24..).unwrap_or_default());
+                (self.is_missing(row), (word(0), word(8), word(16)), rest, lower.len(), text)
             }),
         }
     }

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// Marks a row whose every value is missing, since reading skips a row with nothing in it.
 const GAP: &str = "#N/A";
+/// The rows that a Parquet file holds together.
+const ROW_GROUP: usize = 1 << 17;
 
 /// Writes `frame` as CSV, TSV, Excel or Parquet, by the ending of `path`: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
 ///
@@ -42,7 +44,7 @@ pub(crate) fn ending(path: &Path) -> String {
 }
 
 /// Writes beside `path` and then renames, so that a failure leaves the old file as it was.
-pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
     let mut attempt = || -> Result<()> {
         // Through a link, to its target.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -64,10 +66,19 @@ pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut dyn Write) -> 
 }
 
 /// Without each page's least and greatest value, which only help a query engine to skip rows, and take a fifth of the time.
-fn parquet(frame: &DataFrame, out: &mut dyn Write) -> Result<()> {
+fn parquet(frame: &DataFrame, out: &mut (dyn Write + Send)) -> Result<()> {
     let statistics = StatisticsOptions { min_value: false, max_value: false, ..StatisticsOptions::default() };
     let writer = ParquetWriter::new(out).with_compression(ParquetCompression::Snappy).with_statistics(statistics);
-    Ok(writer.finish(&mut frame.clone()).map(drop)?)
+    let writer = writer.batched(frame.schema())?;
+    // polars compresses a group only as it writes it, on one thread, so the next is encoded meanwhile.
+    let mut ready = Vec::new();
+    for first in (0..frame.height()).step_by(ROW_GROUP) {
+        let encode = || writer.encode_and_compress(frame.slice(first as i64, ROW_GROUP).rechunk_mut()).collect();
+        let (written, next): (_, PolarsResult<_>) = rayon::join(|| writer.write_row_groups(ready), encode);
+        ready = written.and(next)?;
+    }
+    writer.write_row_groups(ready)?;
+    Ok(writer.finish().map(drop)?)
 }
 
 /// Whether reading would trim `cell`, or take an apostrophe off it.

@@ -43,6 +43,20 @@ fn row_groups_of_any_size_give_one_table() -> Result<()> {
 }
 
 #[test]
+fn a_table_of_several_row_groups_is_written_whole() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("t.parquet");
+    let some =
+        every_kind(150_000)?.derive("level", col("text").cast(DataType::from_categories(Categories::global())))?;
+    for frame in [some.first_rows(0), some.first_rows(1 << 17), some.vstack(&some)?] {
+        write_table(&frame, &path)?;
+        let back = read_table(&path)?;
+        assert!(back.equals_missing(&frame) && back.schema() == frame.schema(), "{back:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_file_that_was_cut_short_or_lost_its_middle_is_refused() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("t.parquet");

@@ -107,6 +107,7 @@ fn expressions_mean_what_a_newcomer_expects() -> Result<()> {
     let table = df!("a" => [0, 4, 100_000], "f" => [f64::NAN, 2.0, 4.0], "s" => ["100", "x", "9"], "day" => days)?;
     assert_eq!(table.keep_rows((col("a") / col("a")).gt(0))?.height(), 2);
     assert_eq!(table.keep_rows(col("f").is_nan())?.height(), 1);
+    assert_eq!(table.derive("c", col("f") * lit(0))?.keep_rows(col("c").is_null())?.values("a")?, [0.0]);
     assert_eq!(table.derive("c", col("f") - col("f").mean())?.values("c")?[1..], [-1.0, 1.0]);
     for power in [col("a").pow(4), col("a") * col("a") * col("a") * col("a")] {
         assert_eq!(table.derive("c", power)?.values("c")?[2], 1e20);

@@ -3,6 +3,8 @@
 //! Its own reader would take the whole file at once and copy the row groups together afterwards, and all that fresh
 //! memory costs more than the decoding.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -10,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
 use polars::prelude::*;
-use polars_arrow::array::{PrimitiveArray, new_empty_array};
+use polars_arrow::array::{PrimitiveArray, View, new_empty_array};
 use polars_arrow::bitmap::OptBitmapBuilder;
 use polars_parquet::read::{self, BasicDecompressor, Filter, PageReader, RowGroupMetadata};
 use rayon::prelude::*;
@@ -19,6 +21,9 @@ use super::{check_size, source};
 use crate::{Error, Result, hardware};
 
 pub(super) const MAGIC: &[u8; 4] = b"PAR1";
+
+/// What a cell of text takes at least, which is more than a number does.
+const VIEW_BYTES: usize = size_of::<View>();
 
 type Fetch<'a> = &'a (dyn Fn(Range<u64>) -> std::io::Result<Vec<u8>> + Sync);
 
@@ -57,11 +62,18 @@ fn table(
     if rows > 100_000 {
         hardware::expect_large_columns();
     }
-    let fields: Vec<_> = schema.iter_values().collect();
-    let columns = fields.into_par_iter().with_max_len(1).map(|field| {
-        column(fetch, groups, field, rows).map_err(|error| unreadable(format!("in `{}`, {error}", field.name)))
+    // The largest go first, so that no thread is left with one of them at the end.
+    let size = |field: &ArrowField| -> i64 {
+        let leaves = groups.iter().take(1).flat_map(|group| group.columns_under_root_iter(&field.name)).flatten();
+        leaves.map(|leaf| leaf.uncompressed_size()).fold(0, i64::saturating_add)
+    };
+    let mut fields: Vec<_> = schema.iter_values().enumerate().collect();
+    fields.sort_by_cached_key(|(_, field)| Reverse(size(field)));
+    let columns = fields.into_iter().par_bridge().map(|(place, field)| {
+        let column = column(fetch, groups, field, rows);
+        Ok((place, column.map_err(|error| unreadable(format!("in `{}`, {error}", field.name)))?))
     });
-    Ok(DataFrame::new(rows, columns.collect::<Result<_>>()?)?)
+    Ok(DataFrame::new(rows, columns.collect::<Result<BTreeMap<_, _>>>()?.into_values().collect())?)
 }
 
 fn column(fetch: Fetch<'_>, groups: &[RowGroupMetadata], field: &ArrowField, rows: usize) -> PolarsResult<Column> {
@@ -81,6 +93,7 @@ fn column(fetch: Fetch<'_>, groups: &[RowGroupMetadata], field: &ArrowField, row
             for piece in pieces {
                 whole.append_owned(piece?)?;
             }
+            hardware::expect_bytes(rows * VIEW_BYTES);
             whole.rechunk()
         }
     };
@@ -93,6 +106,7 @@ fn decode(fetch: Fetch<'_>, group: &RowGroupMetadata, field: &ArrowField, rows: 
         Ok((BasicDecompressor::new(pages, Vec::new()), &leaf.descriptor().descriptor.primitive_type))
     });
     let (pages, types) = leaves.collect::<PolarsResult<_>>()?;
+    hardware::expect_bytes(rows * VIEW_BYTES);
     let (arrays, _) = read::column_iter_to_arrays(pages, types, field.clone(), Some(Filter::new_limited(rows)))?;
     Series::try_from((field, arrays))
 }

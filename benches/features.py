@@ -1,9 +1,13 @@
 """Every feature on small and large data: in a plain program, in a new cell, through `render`, and in Python."""
 
 import ast
+import csv
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import nbformat
 import numpy as np
@@ -77,23 +81,52 @@ def for_records(work: Path, rows: int) -> Data:
         "days": times.dt.strftime("%d/%m/%Y"),
         "late": [*map(str, frame.k[1:]), "2.5"],
         "words": frame.y.round(2).astype(str).mask(random.random(rows) < 0.01, "<5"),
+        "codes": random.choice(["DE", "FR", "IN", "US"], rows),
+        "exponents": frame.y.map("{:.18e}".format),
     }
     for name, column in spellings.items():
         frame[["x0", "c"]].round(4).assign(a=column).to_csv(work / f"{name}.csv", index=False)
+    pd.read_csv(work / "short.csv").to_csv(work / "quoted.csv", index=False, quoting=csv.QUOTE_ALL)
     return Data(
         'let df = read_table("records.parquet")?; let wide = read_table("wide.csv")?;',
         "df, wide = pd.read_parquet('records.parquet'), pd.read_csv('wide.csv').copy()",
     )
 
 
-def in_a_program(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, list[float]]]:
+@contextmanager
+def program(work: Path, data: Data, cases: list[Case]) -> Iterator[Callable[[Case], tuple[float, list[float]]]]:
+    """A running program that gives a case's time and value when asked."""
     jobs = [case.rust if case.is_fit else f"{{ std::hint::black_box({case.rust}); Vec::new() }}" for case in cases]
-    body = "".join(f"best(&mut || Ok({job}))?;\n" for job in jobs)
-    main = f"use fitbook::prelude::*;\n{RUST_SETUP}\nfn main() -> Result<()> {{ {data.rust}\n{body} Ok(()) }}"
+    arms = "".join(f'"{number}" => best(&mut || Ok({job}))?,\n' for number, job in enumerate(jobs))
+    serve = f"for line in std::io::stdin().lines() {{ match line?.as_str() {{ {arms} _ => unreachable!() }} }}"
+    main = (
+        f"use fitbook::prelude::*;\n{RUST_SETUP}\nfn main() -> Result<()> {{ {data.rust}\nprintln!(); {serve} Ok(()) }}"
+    )
     (work / "program.rs").write_text(main)
     command, env = rustc("-Copt-level=3", "program.rs")
     run(command, work)
-    return [ast.literal_eval(line) for line in run([work / "program"], work, env).splitlines()]
+    with (
+        (work / "program.log").open("w") as log,
+        Popen([work / "program"], cwd=work, env=env, stdin=PIPE, stdout=PIPE, stderr=log, text=True) as process,
+    ):
+
+        def answer() -> str:
+            line = process.stdout.readline() if process.stdout else ""
+            assert line, (work / "program.log").read_text()
+            return line
+
+        def measure(case: Case) -> tuple[float, list[float]]:
+            print(cases.index(case), file=process.stdin, flush=True)
+            took, value = ast.literal_eval(answer())
+            return took, value
+
+        answer()
+        yield measure
+
+
+def in_a_program(work: Path, data: Data, cases: list[Case]) -> list[float]:
+    with program(work, data, cases) as measure:
+        return [measure(case)[0] for case in cases]
 
 
 def peak_megabytes(kernel: Kernel, reset: bool) -> float:
@@ -117,36 +150,42 @@ def in_cells(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, flo
         return results
 
 
-def in_python(work: Path, data: Data, cases: list[Case], ours: list[list[float]]) -> list[tuple[float, str]]:
-    """The time and the code of the quickest way that gives the same answer."""
-    with Kernel("python3", cwd=work) as kernel:
+def in_python(kernel: Kernel, case: Case, expected: list[float]) -> float:
+    """The time of the quickest way that gives the same answer."""
+    times: list[float] = []
+    for way in case.python:
+        value = "[*map(float, value)]" if case.is_fit else "[]"
+        ran = kernel.ok(f"took, value = best(lambda: {way}); print((took, {value})); del value", timeout=900)
+        took, found = ast.literal_eval(ran.stream("stdout"))
+        if np.allclose(found, expected, rtol=0, atol=1e-6):
+            times.append(took)
+    assert times, f"no peer agrees with fitbook on {case.name}"
+    return min(times)
+
+
+def side_by_side(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, float]]:
+    """fitbook's time and Python's for each case, one straight after the other, since the machine's speed drifts."""
+    with program(work, data, cases) as measure, Kernel("python3", cwd=work) as kernel:
         kernel.ok(PYTHON_SETUP + data.python, timeout=600)
-        results = []
-        for case, expected in zip(cases, ours, strict=True):
-            ways = []
-            for way in case.python:
-                value = "[*map(float, value)]" if case.is_fit else "[]"
-                ran = kernel.ok(f"took, value = best(lambda: {way}); print((took, {value})); del value", timeout=900)
-                took, found = ast.literal_eval(ran.stream("stdout"))
-                if np.allclose(found, expected, rtol=0, atol=1e-6):
-                    ways.append((took, way))
-            assert ways, f"no peer agrees with fitbook on {case.name}"
-            results.append(min(ways))
-        return results
+
+        def both(case: Case) -> tuple[float, float]:
+            ours, value = measure(case)
+            return ours, in_python(kernel, case, value)
+
+        return [both(case) for case in cases]
 
 
 def compare(title: str, work: Path, data: Data, cases: list[Case]) -> None:
-    program, cells = in_a_program(work, data, cases), in_cells(work, data, cases)
-    python = in_python(work, data, cases, [value for _, value in program])
+    times, cells = side_by_side(work, data, cases), in_cells(work, data, cases)
     rows = [
         [case.name, duration(peer), duration(ours), f"{peer / ours:.1f}", duration(cell), f"{memory:.0f} MB"]
-        for case, (ours, _), (cell, memory), (peer, _) in zip(cases, program, cells, python, strict=True)
+        for case, (ours, peer), (cell, memory) in zip(cases, times, cells, strict=True)
     ]
     table(title, ["", "Python", "fitbook", "Times Python's speed", "As a new cell", "Extra memory"], rows)
     cells_of = [nbformat.v4.new_code_cell(cell) for cell in [data.rust, *(f"let _ = {case.rust};" for case in cases)]]
     nbformat.write(nbformat.v4.new_notebook(cells=cells_of), work / "all.ipynb")
     whole = seconds(lambda: run([BINARY, "render", "all.ipynb"], work, empty_cache(work)))
-    alone = sum(peer for peer, _ in python)
+    alone = sum(peer for _, peer in times)
     print(f"\nLoading the data and running all of these through `render` takes {duration(whole)}.", end=" ")
     print(f"Python's times add up to {duration(alone)}.", flush=True)
 
@@ -181,7 +220,7 @@ def growth(work: Path) -> None:
     slider = '{{ let d = datasets::quadratic(200, 1); slider("n", 0..{}, |n| d.scatter("x", "y").curve("c", -3, 3, |x| x * n as f64))?.output()? }}'  # noqa: E501
     cases = [case for case in TABLES if "slider" not in case.name]
     few, many = (in_a_program(work, for_tables(work, rows), cases) for rows in (100_000, 1_000_000))
-    ratio, name = max((large[0] / small[0], case.name) for case, small, large in zip(cases, few, many, strict=True))
+    ratio, name = max((large / small, case.name) for case, small, large in zip(cases, few, many, strict=True))
     frames = in_a_program(work, Data("", ""), [Case("", slider.format(count), []) for count in (50, 500)])
 
     def run_all(count: int) -> float:
@@ -191,10 +230,10 @@ def growth(work: Path) -> None:
     rows = [
         [
             "100,000 to 1,000,000 rows, the median of the table verbs",
-            f"{np.median([b[0] / a[0] for a, b in zip(few, many, strict=True)]):.1f}",
+            f"{np.median([b / a for a, b in zip(few, many, strict=True)]):.1f}",
         ],
         [f"The same, the worst: {name}", f"{ratio:.1f}"],
-        ["50 to 500 frames", f"{frames[1][0] / frames[0][0]:.1f}"],
+        ["50 to 500 frames", f"{frames[1] / frames[0]:.1f}"],
         ["50 to 500 cells", f"{run_all(500) / run_all(50):.1f}"],
     ]
     table("Ten times the work", ["", "Times as long"], rows)

@@ -19,8 +19,14 @@ pub(crate) fn matrix(frame: &DataFrame) -> Result<(Vec<String>, Vec<Vec<f64>>)> 
     let (rows, count) = (frame.height(), numeric.len());
     let per_task = hardware::columns_per_task(rows);
     let columns = numeric.par_iter().with_min_len(per_task).map(|series| Scaled::new(series));
-    let columns = columns.collect::<Result<Vec<_>>>()?;
-    let sums = Sums::of(&columns, rows);
+    let mut columns = columns.collect::<Result<Vec<_>>>()?;
+    let mut sums = Sums::of(&columns, rows);
+    // NaN and infinity are rare, and show in a column's squares, so they are not searched for beforehand.
+    let spoilt: Vec<_> = (0..count).filter(|&column| !sums.products[(column, column)].is_finite()).collect();
+    if !spoilt.is_empty() {
+        spoilt.into_iter().for_each(|column| columns[column].has_gaps = true);
+        sums = Sums::of(&columns, rows);
+    }
     let pair = |i: usize, j: usize| {
         let by_itself = || from_own_means(&columns[i].values.range(0, rows), &columns[j].values.range(0, rows));
         sums.correlation(i, j).unwrap_or_else(by_itself).clamp(-1.0, 1.0)
@@ -41,7 +47,7 @@ struct Scaled {
 
 impl Scaled {
     fn new(series: &Series) -> Result<Self> {
-        let (values, has_gaps) = (Numeric::new(series)?, column::has_gaps(series)?);
+        let (values, has_gaps) = (Numeric::new(series)?, series.null_count() > 0);
         let some_rows: Vec<_> = (0..series.len() as IdxSize).step_by(series.len() / 500 + 1).collect();
         let mut some = values.gather(&some_rows);
         some.retain(|value| value.is_finite());
@@ -108,8 +114,13 @@ impl Sums {
             }
             (products, squares)
         };
+        let add = |mut sum: (Mat<f64>, Mat<f64>), part: (Mat<f64>, Mat<f64>)| {
+            sum.0 += part.0;
+            sum.1 += part.1;
+            sum
+        };
         let parts: Vec<_> = (0..rows).into_par_iter().step_by(share).map(part).collect();
-        let (products, squares) = parts.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1)).unwrap_or_else(zeros);
+        let (products, squares) = parts.into_iter().reduce(add).unwrap_or_else(zeros);
         Self { products, squares, marks }
     }
 

@@ -29,13 +29,11 @@ pub(super) fn evaluate(
         }
     }
     operands.into_iter().try_for_each(|(operand, op, other)| check_operand(frame, operand, op, other))?;
-    // Arithmetic turns NaN into NaN, so it stays missing with no search for it.
-    let keeps_nan = asks_for_nan || expression.into_iter().all(is_arithmetic);
     let has_nan = |name: &str| {
         find(frame, name).is_ok_and(|series| series.dtype().is_float() && series.is_nan().is_ok_and(|nan| nan.any()))
     };
     let expression = expression.map_expr(|part| match part {
-        Expr::Column(ref name) if !keeps_nan && has_nan(name) => part.fill_nan(lit(NULL)),
+        Expr::Column(ref name) if !asks_for_nan && has_nan(name) => part.fill_nan(lit(NULL)),
         Expr::BinaryExpr { left, op, right } => operation(frame, Expr::clone(&left), op, Expr::clone(&right)),
         Expr::Function { mut input, function: function @ FunctionExpr::Pow(_) } => {
             if type_of(frame, &input[0]).is_integer() {
@@ -52,16 +50,6 @@ pub(super) fn evaluate(
 fn type_of(frame: &DataFrame, expression: &Expr) -> DataType {
     let schema = frame.clone().lazy().select([expression.clone()]).collect_schema();
     schema.ok().and_then(|schema| schema.iter_values().next().cloned()).unwrap_or(DataType::Null)
-}
-
-fn is_arithmetic(part: &Expr) -> bool {
-    use Operator::{Minus, Multiply, Plus, RustDivide, TrueDivide};
-    matches!(
-        part,
-        Expr::Column(_)
-            | Expr::Literal(_)
-            | Expr::BinaryExpr { op: Plus | Minus | Multiply | RustDivide | TrueDivide, .. }
-    )
 }
 
 fn is_ordering(op: Operator) -> bool {

@@ -71,7 +71,8 @@ pub(crate) fn mean_and_spread(values: &[f64]) -> (f64, f64) {
 /// A centre with few digits and a power of two near 1 / spread, so that using them rounds as little as can be.
 pub(crate) fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
     let first = values.first().copied().filter(|_| centred).unwrap_or(0.0);
-    let reach = values.iter().fold(0.0, |reach: f64, value| reach.max((value - first).abs()));
+    let reach =
+        values.iter().map(|value| (value - first).abs()).fold(0.0, |most, gap| if gap > most { gap } else { most });
     if !reach.is_normal() {
         return (first, 1.0);
     }

@@ -5,7 +5,11 @@ use std::path::Path;
 
 use polars::prelude::*;
 use polars_io::csv::write::{CsvWriter, QuoteStyle};
-use polars_io::parquet::write::{ParquetCompression, ParquetWriter, StatisticsOptions};
+use polars_io::parquet::write::{ParquetWriter, StatisticsOptions};
+use polars_parquet::write::{
+    CompressionOptions, ParquetType, Version, WriteOptions, array_to_columns, compress, get_dtype_encoding,
+};
+use rayon::prelude::*;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
@@ -19,7 +23,7 @@ use crate::{Error, Result};
 /// Marks a row whose every value is missing, since reading skips a row with nothing in it.
 const GAP: &str = "#N/A";
 /// The rows that a Parquet file holds together.
-const ROW_GROUP: usize = 1 << 17;
+const ROW_GROUP: usize = 1 << 18;
 
 /// Writes `frame` as CSV, TSV, Excel or Parquet, by the ending of `path`: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
 ///
@@ -34,7 +38,7 @@ fn write_by_ending(frame: &DataFrame, path: &Path) -> Result<()> {
         "csv" => delimited(frame, b',', out),
         "tsv" => delimited(frame, b'\t', out),
         "xlsx" => Ok(out.write_all(&workbook(frame)?)?),
-        "parquet" => parquet(frame, out),
+        "parquet" => Ok(parquet(frame, out)?),
         _ => fail!("End its name in .csv, .tsv, .xlsx or .parquet, to choose the format."),
     })
 }
@@ -65,20 +69,31 @@ pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut (dyn Write + S
     attempt().map_err(|error| Error::new(format!("Cannot write `{}`. {error}", path.display())))
 }
 
-/// Without each page's least and greatest value, which only help a query engine to skip rows, and take a fifth of the time.
-fn parquet(frame: &DataFrame, out: &mut (dyn Write + Send)) -> Result<()> {
+/// polars' own writer would compress on one thread, and not while it encodes.
+fn parquet(frame: &DataFrame, out: &mut (dyn Write + Send)) -> PolarsResult<()> {
+    // Each page's least and greatest value only help a query engine to skip rows, and take a fifth of the time.
     let statistics = StatisticsOptions { min_value: false, max_value: false, ..StatisticsOptions::default() };
-    let writer = ParquetWriter::new(out).with_compression(ParquetCompression::Snappy).with_statistics(statistics);
-    let writer = writer.batched(frame.schema())?;
-    // polars compresses a group only as it writes it, on one thread, so the next is encoded meanwhile.
-    let mut ready = Vec::new();
-    for first in (0..frame.height()).step_by(ROW_GROUP) {
-        let encode = || writer.encode_and_compress(frame.slice(first as i64, ROW_GROUP).rechunk_mut()).collect();
-        let (written, next): (_, PolarsResult<_>) = rayon::join(|| writer.write_row_groups(ready), encode);
-        ready = written.and(next)?;
+    let compression = CompressionOptions::Snappy;
+    let options = WriteOptions { statistics, compression, version: Version::V1, data_page_size: None };
+    let mut writer = ParquetWriter::new(out).with_statistics(statistics).batched(frame.schema())?;
+    let types = writer.parquet_schema().fields().to_vec();
+    let pages = |(column, its_type): (&Column, &ParquetType)| -> PolarsResult<Vec<Vec<_>>> {
+        let array = column.clone().rechunk_to_arrow(CompatLevel::newest());
+        let leaves = array_to_columns(&array, its_type.clone(), options, &get_dtype_encoding(array.dtype()))?;
+        let packed = |page: PolarsResult<_>| Ok(compress(page?, Vec::new(), compression)?);
+        leaves.into_iter().map(|leaf| leaf.map(packed).collect()).collect()
+    };
+    let mut write = |group: Option<(usize, Vec<_>)>| {
+        group.map_or(Ok(()), |(rows, leaves)| writer.write_row_group(rows as u64, &leaves))
+    };
+    let mut ready = None;
+    for group in (0..frame.height()).step_by(ROW_GROUP).map(|first| frame.slice(first as i64, ROW_GROUP)) {
+        let encode = || group.columns().par_iter().zip(&types).with_max_len(1).map(pages).collect();
+        let (written, columns): (_, PolarsResult<Vec<_>>) = rayon::join(|| write(ready), encode);
+        ready = Some((group.height(), written.and(columns)?.into_iter().flatten().collect()));
     }
-    writer.write_row_groups(ready)?;
-    Ok(writer.finish().map(drop)?)
+    write(ready)?;
+    writer.finish().map(drop)
 }
 
 /// Whether reading would trim `cell`, or take an apostrophe off it.

@@ -38,7 +38,14 @@ fn png(svg: &str) -> Result<Vec<u8>> {
     let mut pixels =
         tiny_skia::Pixmap::new(size.width() * 2, size.height() * 2).ok_or_else(|| failed(&"it has no size"))?;
     resvg::render(&tree, tiny_skia::Transform::from_scale(2.0, 2.0), &mut pixels.as_mut());
-    pixels.encode_png().map_err(|error| failed(&error))
+    // tiny-skia's own encoder takes longer than the drawing.
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, pixels.width(), pixels.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+    encoder.set_filter(png::Filter::Up);
+    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels.take_demultiplied()));
+    written.map(|()| file).map_err(|error| failed(&error))
 }
 
 fn save(svg: &str, path: &Path) -> Result<()> {

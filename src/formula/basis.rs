@@ -37,7 +37,7 @@ impl Basis {
     /// the same models but mixes the terms, and so does not suit a penalty.
     pub(crate) fn conditioned(sample: &Sample, mix: bool) -> Self {
         let design = &sample.design;
-        let pilot = sample.thinned(1000);
+        let pilot = sample.thinned((100_000 / design.width()).clamp(250, 1000));
         let mut basis = Self::raw(design);
         if mix {
             for atom in shiftable_atoms(design) {

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::{Basis, Sample};
 
-/// With more folds than this, or fewer rows in each than terms, their matrices would take too much memory.
-const MOST_SHARING: usize = 20;
+/// Matrices are kept for no more folds than the first of these, with no more values in all than the second (128 MB).
+const MOST_SHARED: (usize, usize) = (20, 1 << 24);
 
 #[derive(Debug)]
 pub(super) struct Folds {
@@ -23,7 +23,7 @@ impl Sample {
         let mut places = vec![Vec::new(); count];
         fold_of.iter().enumerate().for_each(|(place, &fold)| places[fold].push(place));
         let own = move |fold: usize| self.subset(places[fold].iter().copied());
-        let is_shared = count <= MOST_SHARING && self.len() > count * self.design.width();
+        let is_shared = count <= MOST_SHARED.0 && count * (self.design.width() + 1).pow(2) <= MOST_SHARED.1;
         let folds =
             is_shared.then(|| Arc::new(Folds { members: (0..count).map(&own).collect(), grams: OnceLock::new() }));
         (0..count).map(move |fold| {

@@ -319,6 +319,7 @@ impl Sample {
     /// The lower triangle of AᵀA, where A holds the weighted working columns and last the target.
     pub(crate) fn gram(&self, basis: &Basis) -> Mat<f64> {
         let size = self.design.width() + 1;
+        hardware::expect_large_columns();
         let add = |gram: &mut Mat<f64>, mut block: Block<'_>| {
             block.apply_weights();
             product::add_symmetric(gram.as_mut(), block.all(), block.all());

@@ -1,5 +1,7 @@
 //! What every fitted model offers.
 
+use std::sync::OnceLock;
+
 use polars::prelude::DataFrame;
 
 use super::Equation;
@@ -10,6 +12,15 @@ use crate::Result;
 use crate::data::column::{self, from_counts, from_numbers, from_text};
 use crate::error::{fail, suggestion};
 use crate::number::counted;
+
+/// `get_or_init`, with no lock held during `find`: a thread that waits for its parallel parts may be handed another job
+/// that asks for the same value, and would then wait for itself.
+pub(super) fn kept<T>(place: &OnceLock<T>, find: impl FnOnce() -> T) -> &T {
+    place.get().unwrap_or_else(|| {
+        let value = find();
+        place.get_or_init(|| value)
+    })
+}
 
 /// A fit in words and figures, as a notebook shows it.
 #[derive(Clone, Debug)]

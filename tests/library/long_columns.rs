@@ -40,6 +40,12 @@ fn a_late_code_keeps_its_digits() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_short_row_is_found_far_below_a_stray_quotation_mark() {
+    let rows = "1,nail\n".repeat(20_000);
+    crate::assert_says(read(format!("n,item\n{rows}2,5\" screw\n{rows}3\n{rows}")), &["Line 40003 has 1 field"]);
+}
+
 proptest::proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 12, ..crate::property_settings() })]
 
@@ -50,7 +56,8 @@ proptest::proptest! {
     ) {
         let rows: String = wholes.iter().zip(&decimals).map(|(whole, decimal)| format!("{whole};{decimal}\n")).collect();
         let text = format!("a;b\n{}", rows.repeat(60));
-        for table in [read(&text)?, read(text.replace('.', ","))?] {
+        let quoted = format!("\"{}\"", text.trim_end().replace(';', "\";\"").replace('\n', "\"\n\""));
+        for table in [read(&text)?, read(text.replace('.', ","))?, read(text.replace(';', ";  "))?, read(quoted)?] {
             let last = table.slice(-500, 500);
             proptest::prop_assert!(last.column("a")?.i64()?.iter().eq(wholes.iter().map(|cell| cell.parse().ok())));
             proptest::prop_assert!(last.column("b")?.f64()?.iter().eq(decimals.iter().map(|cell| cell.parse().ok())));

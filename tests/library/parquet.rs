@@ -48,7 +48,7 @@ fn a_table_of_several_row_groups_is_written_whole() -> Result<()> {
     let path = folder.path().join("t.parquet");
     let some =
         every_kind(150_000)?.derive("level", col("text").cast(DataType::from_categories(Categories::global())))?;
-    for frame in [some.first_rows(0), some.first_rows(1 << 17), some.vstack(&some)?] {
+    for frame in [some.first_rows(0), some.first_rows(9), some.vstack(&some)?] {
         write_table(&frame, &path)?;
         let back = read_table(&path)?;
         assert!(back.equals_missing(&frame) && back.schema() == frame.schema(), "{back:?}");

@@ -356,6 +356,19 @@ fn stray_quotation_marks_on_neighbouring_lines_swallow_no_row() {
 }
 
 #[test]
+fn an_unclosed_quote_in_the_header_is_named_even_if_no_rows_are_wanted() {
+    assert_says(read_with("a,\"b\n1,2\n3,4\n", |reader| reader.max_rows(0)), &["quotation mark", "line 1"]);
+}
+
+#[test]
+fn a_number_with_an_exponent_has_no_thousands_separators() -> Result<()> {
+    let table = read("a;b;c\n1.234e3;1,234e3;1.234.567e3\n2.000E-1;2,000E-1;1\n")?;
+    assert_eq!([table.values("a")?, table.values("b")?], [[1234.0, 0.2]; 2]);
+    assert_eq!(texts(&table, "c"), ["1.234.567e3", "1"]);
+    Ok(())
+}
+
+#[test]
 fn a_long_number_may_have_thousands_separators() -> Result<()> {
     let table = read("x;y\n1.234.567.890,125;1\n0,333333333333333314829616256247391;2\n1234567890123;3\n")?;
     assert_eq!(table.values("x")?, [1_234_567_890.125, 1.0 / 3.0, 1_234_567_890_123.0]);

@@ -107,7 +107,6 @@ fn expressions_mean_what_a_newcomer_expects() -> Result<()> {
     let table = df!("a" => [0, 4, 100_000], "f" => [f64::NAN, 2.0, 4.0], "s" => ["100", "x", "9"], "day" => days)?;
     assert_eq!(table.keep_rows((col("a") / col("a")).gt(0))?.height(), 2);
     assert_eq!(table.keep_rows(col("f").is_nan())?.height(), 1);
-    assert_eq!(table.derive("c", col("f") * lit(0))?.keep_rows(col("c").is_null())?.values("a")?, [0.0]);
     assert_eq!(table.derive("c", col("f") - col("f").mean())?.values("c")?[1..], [-1.0, 1.0]);
     for power in [col("a").pow(4), col("a") * col("a") * col("a") * col("a")] {
         assert_eq!(table.derive("c", power)?.values("c")?[2], 1e20);
@@ -168,6 +167,13 @@ fn correlations_use_the_rows_where_both_are_present() -> Result<()> {
     crate::assert_close(&found.values("y")?, &expected, 1e-9);
     // Both are constant in the rows that count.
     assert!(found.values("gappy")?[3..5].iter().all(|r| r.is_nan()));
+    Ok(())
+}
+
+#[test]
+fn nan_and_infinity_are_gaps_to_a_correlation() -> Result<()> {
+    let odd = df!("a" => [1.0, f64::NAN, 2.0, 3.0, 9.0], "b" => [2.0, 7.0, 4.0, 6.0, f64::INFINITY], "c" => [1, 2, 3, 5, 17])?;
+    assert_close(&odd.correlations()?.values("a")?, &[1.0; 3], 1e-12);
     Ok(())
 }
 

@@ -117,7 +117,7 @@ impl Layout {
         let (mut wanted, mut ragged, mut rows) = (self.max_rows, None, Vec::new());
         let mut take_rows = |records: Records<'_>| {
             rows.clear();
-            for row in records.iter() {
+            for (place, row) in records.iter().enumerate() {
                 let cell = |number: usize| records.cell(number).text();
                 if rows.len() == wanted {
                     break;
@@ -126,7 +126,7 @@ impl Layout {
                 }
                 let overflows = (row.start + self.names.len()..row.end).any(|number| !trim(&cell(number)).is_empty());
                 if row.len() < self.least_fields || overflows {
-                    ragged = Some(Fault::Ragged { at: records.offset_of(row.start), fields: row.len() });
+                    ragged = Some(Fault::Ragged { at: records.offset_of(place), fields: row.len() });
                     return ControlFlow::Break(());
                 }
                 rows.push(row);

@@ -19,7 +19,7 @@ pub(super) fn plainly(cell: &str) -> &str {
 
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
 pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
-    // A number with an exponent has no thousands separators.
+    // A number with an exponent has no thousands separators, so there a point is always the mark.
     if (mark == '.' || cell.contains(['e', 'E']))
         && let Ok(number) = fast_float2::parse(cell)
     {
@@ -45,7 +45,7 @@ pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
     let (inner_minus, rest) = signed(rest.trim_matches(CURRENCIES).trim());
     let (per_cent, rest) = rest.strip_suffix('%').map_or((false, rest), |rest| (true, rest.trim_end()));
     let (whole, fraction) = rest.split_at(rest.find([mark, 'e', 'E']).unwrap_or(rest.len()));
-    if minus && inner_minus {
+    if (minus && inner_minus) || (fraction.contains(['e', 'E']) && !whole.bytes().all(|byte| byte.is_ascii_digit())) {
         return None;
     }
     let mut plain = String::with_capacity(rest.len() + 3);
@@ -67,6 +67,12 @@ pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
     plain.extend(per_cent.then_some("e-2"));
     let number: f64 = fast_float2::parse(plain).ok()?;
     Some(if minus || inner_minus { -number } else { number })
+}
+
+/// Whether the two decimal marks may read `cell` differently. Before an exponent, a point is one under both.
+pub(super) fn may_show_mark(cell: &str) -> bool {
+    let has = |byte: u8| memchr::memchr(byte, cell.as_bytes()).is_some();
+    has(b',') || (has(b'.') && !has(b'e') && !has(b'E'))
 }
 
 /// Whether `cell` is a number such as `1.200`, whose points may group thousands.

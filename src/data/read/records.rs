@@ -23,8 +23,8 @@ type Take<'a> = &'a mut dyn FnMut(Records<'_>) -> ControlFlow<()>;
 #[derive(Clone, Copy)]
 pub(super) struct Records<'a> {
     text: &'a str,
-    /// Where `text` starts in the source.
-    offset: usize,
+    /// Where each record starts in the source. It is empty if `text` is the source itself.
+    offsets: &'a [usize],
     /// Where each cell starts in `text`, and then where one more would. One byte stands between cells.
     starts: &'a [u32],
     /// Each record's first cell, and then that of one more.
@@ -47,9 +47,13 @@ impl<'a> Records<'a> {
         self.firsts.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
     }
 
-    /// Where the record that starts with cell `first` stands in the source.
-    pub(super) fn offset_of(&self, first: usize) -> usize {
-        self.offset + self.starts[first] as usize
+    /// Where the record at `place` starts in the source.
+    pub(super) fn offset_of(&self, place: usize) -> usize {
+        self.offsets.get(place).copied().unwrap_or(self.starts[self.firsts[place] as usize] as usize)
+    }
+
+    fn give_to(self, take: Take<'_>) -> ControlFlow<()> {
+        if self.firsts.len() > 1 { take(self) } else { ControlFlow::Continue(()) }
     }
 
     #[inline(always)]
@@ -71,10 +75,16 @@ pub(super) struct Cell<'a> {
 impl<'a> Cell<'a> {
     pub(super) const EMPTY: Self = Self { text: "", start: 0, end: 0, quoting: Quoting::Undone };
 
-    /// With any quotation marks still on.
+    /// Less its quotation marks, or the spaces before it.
     #[inline(always)]
     pub(super) fn window(self) -> Option<Window<'a>> {
-        Window::ending(&self.text.as_bytes()[..self.end], self.end - self.start)
+        let text = &self.text.as_bytes()[..self.end];
+        match &text[self.start..] {
+            [b'"', inner @ .., _] if self.quoting != Quoting::Undone => {
+                Window::ending(&text[..self.end - 1], inner.len())
+            }
+            cell => Window::ending(text, cell.trim_ascii_start().len()),
+        }
     }
 
     #[inline(always)]
@@ -136,27 +146,38 @@ fn cut_any(text: &str, start: usize, separator: u8, take: Take<'_>) -> Result<Op
         return Ok(None);
     }
     let mut reader = reader(text.as_bytes()[start..].chain(END.as_bytes()), separator);
-    let (mut record, mut joined, mut starts) = (csv::StringRecord::new(), String::new(), vec![0]);
+    let mut record = csv::StringRecord::new();
     loop {
-        let at = record_start(text, start + reader.position().byte() as usize);
-        if text[at..].starts_with(ORDER_MARK) {
-            return Ok(Some(at));
-        } else if !reader.read_record(&mut record).unwrap_or(false) || record.as_slice() == &END[1..] {
+        let (mut joined, mut offsets, mut starts, mut firsts) = (String::new(), Vec::new(), vec![0], vec![0]);
+        let ending = loop {
+            let at = record_start(text, start + reader.position().byte() as usize);
+            if starts.len() >= BATCH {
+                break None;
+            } else if text[at..].starts_with(ORDER_MARK) {
+                break Some(Ok(Some(at)));
+            } else if !reader.read_record(&mut record).unwrap_or(false) || record.as_slice() == &END[1..] {
+                break Some(Ok(None));
+            }
+            let source = || &text[at..text.len().min(start + reader.position().byte() as usize)];
+            if record.as_slice().ends_with(END)
+                || (spans_lines(record.as_slice()) && has_stray_quotes(&record, source()))
+            {
+                break Some(Err(at));
+            }
+            for cell in &record {
+                joined.push_str(unquoted(cell));
+                joined.push(',');
+                starts.push(joined.len() as u32);
+            }
+            offsets.push(at);
+            firsts.push(starts.len() as u32 - 1);
+        };
+        let records =
+            Records { text: &joined, offsets: &offsets, starts: &starts, firsts: &firsts, quoting: Quoting::Undone };
+        if records.give_to(take).is_break() {
             return Ok(None);
-        }
-        let source = || &text[at..text.len().min(start + reader.position().byte() as usize)];
-        if record.as_slice().ends_with(END) || (spans_lines(record.as_slice()) && has_stray_quotes(&record, source())) {
-            return Err(at);
-        }
-        joined.clear();
-        starts.truncate(1);
-        for cell in &record {
-            joined.extend([unquoted(cell), ","]);
-            starts.push(joined.len() as u32);
-        }
-        let firsts = &[0, record.len() as u32];
-        if take(Records { text: &joined, offset: at, starts: &starts, firsts, quoting: Quoting::Undone }).is_break() {
-            return Ok(None);
+        } else if let Some(ending) = ending {
+            return ending;
         }
     }
 }
@@ -194,12 +215,12 @@ fn cut_plain(simd: impl Simd, text: &str, start: usize, separator: u8, take: Tak
             known + (cuts & !left & left.wrapping_sub(1)).count_ones()
         });
         if starts.len() >= BATCH && firsts.len() > 1 {
-            take(Records { text, offset: 0, starts: &starts, firsts: &firsts, quoting })?;
+            Records { text, offsets: &[], starts: &starts, firsts: &firsts, quoting }.give_to(take)?;
             starts.drain(..firsts[firsts.len() - 1] as usize);
             firsts.truncate(1);
         }
     }
-    take(Records { text, offset: 0, starts: &starts, firsts: &firsts, quoting })?;
+    Records { text, offsets: &[], starts: &starts, firsts: &firsts, quoting }.give_to(take)?;
     ControlFlow::Continue(starts[firsts[firsts.len() - 1] as usize] as usize)
 }
 

@@ -193,9 +193,7 @@ impl TextColumn<'_> {
         let reading = self
             .whole_numbers()
             .map(|whole| plain(whole.into_series()))
-            .or_else(|| {
-                self.either(marks, self.options.decimal.map(Convention::Decimal), |cell| cell.contains(['.', ',']))
-            })
+            .or_else(|| self.either(marks, self.options.decimal.map(Convention::Decimal), number::may_show_mark))
             .or_else(|| {
                 self.parse::<Int64Type>(|_| None, |cell| boolean(cell).map(i64::from))
                     .map(|bits| plain(bits.equal(1).into_series()))

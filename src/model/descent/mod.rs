@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use polars::prelude::DataFrame;
 
-use super::fit::{Fitted, Measure};
+use super::fit::{Fitted, Measure, kept};
 use super::inference::Uncertainty;
 use super::solve::dense;
 use super::solve::triangle::Triangle;
@@ -19,7 +19,7 @@ use crate::formula::{Basis, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
 use crate::{Number, Result, hardware};
-use path::{Path, Step, losses};
+use path::{Path, Step};
 use shuffled::{Run, Shuffled};
 
 /// The settings of gradient descent: θ ← θ − η (2/m) Xᵀ(Xθ − y), with no hidden scaling, so that it can diverge.
@@ -297,7 +297,8 @@ impl DescentFit {
     }
 
     pub(crate) fn losses(&self) -> &[f64] {
-        self.0.losses.get_or_init(|| losses(&self.0.triangle, &self.0.path))
+        let thetas = || self.0.path.iter().map(|step| &step.theta).collect::<Vec<_>>();
+        kept(&self.0.losses, || self.0.triangle.mean_squared_errors(&thetas())).as_slice()
     }
 
     pub(crate) fn is_standardized(&self) -> bool {

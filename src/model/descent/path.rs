@@ -1,8 +1,5 @@
 //! The record of a descent, thinned as it grows.
 
-use faer::Mat;
-use rayon::prelude::*;
-
 use crate::model::solve::dense;
 use crate::model::solve::triangle::Triangle;
 
@@ -65,16 +62,4 @@ impl<'a> Path<'a> {
         self.escaped = loss.is_nan() || loss > limit;
         !self.escaped
     }
-}
-
-/// Each step's mean squared error on all rows.
-pub(super) fn losses(triangle: &Triangle, steps: &[Step]) -> Vec<f64> {
-    let r = triangle.r.as_ref();
-    let of_some = |steps: &[Step]| {
-        let thetas =
-            Mat::from_fn(r.ncols(), steps.len(), |term, step| steps[step].theta.get(term).map_or(-1.0, |x| *x));
-        let residuals = dense::product(r, thetas.as_ref());
-        residuals.col_iter().map(|step| step.squared_norm_l2() / triangle.total_weight).collect::<Vec<_>>()
-    };
-    steps.par_chunks((10_000_000 / r.ncols().pow(2)).max(64)).flat_map_iter(of_some).collect()
 }

@@ -6,7 +6,7 @@ use polars::prelude::DataFrame;
 use super::{LogisticFit, Parts, class_weights};
 use crate::data::column::{self, from_numbers, from_text};
 use crate::error::{fail, listed};
-use crate::model::fit::{Fitted, Measure};
+use crate::model::fit::{Fitted, Measure, kept};
 use crate::model::inference::{Uncertainty, chi_squared_tail, likelihood_measures, penalised_has_no_errors};
 use crate::model::penalty::Penalty;
 use crate::model::solve::cholesky::Cholesky;
@@ -138,7 +138,7 @@ impl Fitted for Parts {
     }
 
     fn uncertainty(&self) -> Result<&Uncertainty> {
-        self.uncertainty.get_or_init(|| self.find_uncertainty()).as_ref().map_err(Clone::clone)
+        kept(&self.uncertainty, || self.find_uncertainty()).as_ref().map_err(Clone::clone)
     }
 
     fn penalty(&self) -> Penalty {

@@ -11,6 +11,7 @@ use super::triangle::Triangle;
 use super::working_set::{INTAKE, WorkingSet};
 use crate::formula::{Basis, Sample};
 use crate::model::penalty::Penalty;
+use crate::notice::checkpoint;
 use crate::{Result, hardware};
 
 /// For each working column, what its θ is multiplied by to give the coefficient that the penalty is taken of.
@@ -62,16 +63,15 @@ pub(in crate::model) fn solve(
             path.into_iter().map(|slopes| (slopes, true)).collect()
         }
     };
-    let with_intercept = |(slopes, converged): (Vec<f64>, bool)| {
-        let explained: f64 = (1..).zip(&slopes).map(|(column, slope)| triangle.mean(column) * slope).sum();
-        let theta =
-            [&[if intercept { triangle.mean(triangle.target()) - explained } else { 0.0 }], &slopes[..]].concat();
-        let (mean_squared_error, total_squares) =
-            (triangle.mean_squared_error(&theta), triangle.total_squares(&sample.design));
-        Shrunk { theta, converged, mean_squared_error, total_squares }
+    let with_intercept = |(slopes, _): &(Vec<f64>, bool)| {
+        let explained: f64 = (1..).zip(slopes).map(|(column, slope)| triangle.mean(column) * slope).sum();
+        [&[if intercept { triangle.mean(triangle.target()) - explained } else { 0.0 }], &slopes[..]].concat()
     };
-    let slopes = slopes.into_par_iter().with_min_len(hardware::columns_per_task(inputs.nrows() * inputs.ncols()));
-    Ok(slopes.map(with_intercept).collect())
+    let thetas: Vec<_> = slopes.iter().map(with_intercept).collect();
+    let (errors, total_squares) = (triangle.mean_squared_errors(&thetas), triangle.total_squares(&sample.design));
+    let shrunk =
+        |((theta, mean_squared_error), (_, converged))| Shrunk { theta, converged, mean_squared_error, total_squares };
+    Ok(thetas.into_iter().zip(errors).zip(slopes).map(shrunk).collect())
 }
 
 /// By the normal equations, which suit columns that are well conditioned even with no penalty.
@@ -80,6 +80,7 @@ fn easy_ridge_path(inputs: View<'_>, target: &[f64], units: &[f64], strengths: &
     let gram = (strengths.len() <= 100).then(|| dense::gram(inputs))?;
     let linear = dense::times(inputs.transpose(), target);
     let solve = |strength: &f64| {
+        checkpoint();
         let mut square = gram.clone();
         units.iter().enumerate().for_each(|(term, unit)| square[(term, term)] += strength * unit * unit);
         Some(Cholesky::of(square)?.solve(&linear))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::cholesky::Cholesky;
 use super::dense::{self, View};
@@ -91,6 +92,17 @@ impl Triangle {
     pub(in crate::model) fn mean_squared_error(&self, theta: &[f64]) -> f64 {
         let residuals = self.residuals(theta);
         dense::dot(&residuals, &residuals) / self.total_weight
+    }
+
+    /// The same for each of many, a block of them at a time.
+    pub(in crate::model) fn mean_squared_errors(&self, thetas: &[impl AsRef<[f64]> + Sync]) -> Vec<f64> {
+        let of_some = |thetas: &[_]| {
+            let value =
+                |term: usize, place: usize| AsRef::<[f64]>::as_ref(&thetas[place]).get(term).map_or(-1.0, |x| *x);
+            let residuals = dense::product(self.r.as_ref(), Mat::from_fn(self.r.ncols(), thetas.len(), value).as_ref());
+            residuals.col_iter().map(|one| one.squared_norm_l2() / self.total_weight).collect::<Vec<_>>()
+        };
+        thetas.par_chunks((10_000_000 / self.r.ncols().pow(2)).max(50)).flat_map_iter(of_some).collect()
     }
 
     /// Goes through the columns as written, and leaves out each that the earlier ones explain to within its rounding.
@@ -201,9 +213,14 @@ fn by_reflection(sample: &Sample, basis: &Basis) -> Mat<f64> {
     let half_square = dense::dot(&mirror, &mirror) / 2.0;
     let mut r = hardware::zero_matrix(sample.len(), sample.design.width() + 1);
     sample.write_columns(basis, r.as_mut(), &|column| {
-        column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
-        let along = dense::dot(&mirror, column) / half_square;
-        column.iter_mut().zip(&mirror).for_each(|(value, mirror)| *value -= along * mirror);
+        hardware::with_wide_vectors(
+            #[inline(always)]
+            || {
+                column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
+                let along = dense::dot(&mirror, column) / half_square;
+                column.iter_mut().zip(&mirror).for_each(|(value, mirror)| *value -= along * mirror);
+            },
+        )
     });
     r.col_as_slice_mut(0)[1..].fill(0.0);
     r

@@ -33,6 +33,16 @@ fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
 }
 
 #[test]
+fn a_late_cell_counts_among_exponents() -> Result<()> {
+    for (last, value) in
+        [("2.5", 2.5), ("2,5", 2.5), ("1.200", 1200.0), ("1,5e3", 1500.0), ("12%", 0.12), ("", f64::NAN)]
+    {
+        crate::assert_close(&read(file(&["1.5e-03"], last))?.slice(-2, 2).values("a")?, &[0.0015, value], 0.0);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_late_code_keeps_its_digits() -> Result<()> {
     for (cell, code) in [("12", "007"), ("1,5", "00"), ("12", "9999999999999999999"), ("12", "123456789012345678901")] {
         assert_eq!(texts(&read(file(&[cell], code))?.slice(-2, 2), "a"), [cell, code]);
@@ -62,6 +72,15 @@ proptest::proptest! {
             proptest::prop_assert!(last.column("a")?.i64()?.iter().eq(wholes.iter().map(|cell| cell.parse().ok())));
             proptest::prop_assert!(last.column("b")?.f64()?.iter().eq(decimals.iter().map(|cell| cell.parse().ok())));
         }
+    }
+
+    #[test]
+    fn numbers_with_exponents_are_exact(
+        cells in proptest::collection::vec("-?[0-9]{1,2}(\\.[0-9]{0,19})?[eE]([-+][012][0-9]|-?[0-9]{1,2})", 3000),
+    ) {
+        let cells: Vec<_> = cells.iter().map(String::as_str).collect();
+        let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+        proptest::prop_assert_eq!(&read(file(&cells, "1"))?.values("a")?[3000..6000], &exact);
     }
 
     #[test]

@@ -1,7 +1,7 @@
-//! Numbers as programs write them: a minus sign, up to 19 digits and a decimal mark.
+//! Numbers as programs write them: a minus sign, up to 19 digits, a decimal mark and perhaps an exponent.
 //!
 //! They are most of a large file. Float parsers take twice as long or more, since they go a few bytes at a time and must
-//! also look for exponents and words, and the quickest know only the point.
+//! also look for other spellings, and the quickest know only the point.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i16x16, u8x32, u16x16, u32x8};
@@ -10,10 +10,10 @@ use fearless_simd::{Level, dispatch, i16x16, u8x32, u16x16, u32x8};
 const MOST_BYTES: usize = 21;
 const _: () = assert!(cfg!(target_endian = "little"), "pairs of digits are read as 16-bit numbers");
 
-/// 33 bytes that end with a cell, so that all its digits can be taken at once.
+/// A cell with the text before it, so that 33 bytes that hold all its digits can be taken at once.
 #[derive(Clone, Copy)]
 pub(super) struct Window<'a> {
-    bytes: &'a [u8; 33],
+    text: &'a [u8],
     size: usize,
 }
 
@@ -21,7 +21,7 @@ pub(super) struct Window<'a> {
 pub(super) fn parse(cell: &[u8], mark: u8) -> Option<f64> {
     let mut bytes = [0; 33];
     bytes[33_usize.checked_sub(cell.len())?..].copy_from_slice(cell);
-    Window::ending(&bytes, cell.len())?.decimal(mark)
+    Window::ending(&bytes, cell.len()).decimal(mark)
 }
 
 struct Figures {
@@ -36,14 +36,14 @@ struct Figures {
 impl<'a> Window<'a> {
     /// For the cell that is the last `size` bytes of `text`.
     #[inline(always)]
-    pub(super) fn ending(text: &'a [u8], size: usize) -> Option<Self> {
-        Some(Self { bytes: text.last_chunk()?, size })
+    pub(super) fn ending(text: &'a [u8], size: usize) -> Self {
+        Self { text, size }
     }
 
     /// `None` leaves the cell to a parser that knows more.
     #[inline(always)]
     pub(super) fn whole(self) -> Option<i64> {
-        if let (1, digit @ b'0'..=b'9') = (self.size, self.bytes[32]) {
+        if let (1, [.., digit @ b'0'..=b'9']) = (self.size, self.text) {
             return Some((digit - b'0').into());
         }
         let Figures { minus, digits, decimals: None, .. } = self.figures(b'.')? else { return None };
@@ -59,7 +59,20 @@ impl<'a> Window<'a> {
             ..=14 => digits.cast_signed() as f64 / TENS[decimals.unwrap_or(0)].cast_signed() as f64,
             _ => nearest(digits, decimals.unwrap_or(0))?,
         };
-        Some(f64::from_bits(size.to_bits() | u64::from(minus) << 63))
+        Some(signed(minus, size))
+    }
+
+    /// The same for a cell such as `1.5e-03`.
+    #[inline(always)]
+    pub(super) fn scientific(self) -> Option<f64> {
+        let (text, &[b'e' | b'E', sign @ (b'+' | b'-'), tens @ b'0'..=b'9', ones @ b'0'..=b'9']) =
+            self.text.split_last_chunk()?
+        else {
+            return None;
+        };
+        let Figures { minus, digits, decimals, .. } = Window::ending(text, self.size.checked_sub(4)?).figures(b'.')?;
+        let exponent = isize::from(10 * (tens - b'0') + (ones - b'0')) * (1 - 2 * isize::from(sign == b'-'));
+        Some(signed(minus, nearest(digits, decimals.unwrap_or(0).checked_sub_signed(exponent)?)?))
     }
 
     /// The vectors that every processor has are all but as quick here as the widest.
@@ -70,13 +83,11 @@ impl<'a> Window<'a> {
 
     #[inline(always)]
     fn figures_by<S: Simd>(self, simd: S, mark: u8) -> Option<Figures> {
-        if !(1..=MOST_BYTES).contains(&self.size) {
-            return None;
-        }
+        let last: &[u8; 33] = self.text.last_chunk().filter(|_| (1..=MOST_BYTES).contains(&self.size))?;
         // A branch on the sign would be mispredicted half the time.
-        let minus = self.bytes[33 - self.size] == b'-';
+        let minus = last[33 - self.size] == b'-';
         let length = self.size - usize::from(minus);
-        let (bytes, moved_on) = (u8x32::from_slice(simd, &self.bytes[1..]), u8x32::from_slice(simd, &self.bytes[..32]));
+        let (bytes, moved_on) = (u8x32::from_slice(simd, &last[1..]), u8x32::from_slice(simd, &last[..32]));
         let after_mark = (bytes.simd_eq(mark).to_bitmask() as u32).leading_zeros() as usize;
         let decimals = Some(after_mark).filter(|&decimals| decimals < length);
         let count = length - usize::from(decimals.is_some());
@@ -100,6 +111,11 @@ impl<'a> Window<'a> {
     }
 }
 
+#[inline(always)]
+fn signed(minus: bool, size: f64) -> f64 {
+    f64::from_bits(size.to_bits() | u64::from(minus) << 63)
+}
+
 /// Has all the bits of its last `count` bytes set.
 #[inline(always)]
 fn last_bytes<S: Simd>(simd: S, count: usize) -> u8x32<S> {
@@ -117,11 +133,13 @@ const TENS: [u64; 19] = {
 };
 
 /// Each power of ten's reciprocal: its first 64 bits, rounded down, and what they are shifted by.
-const RECIPROCALS: [(u64, u32); 19] = {
-    let (mut all, mut power) = ([(0, 0); 19], 0);
+const RECIPROCALS: [(u64, u32); 28] = {
+    let (mut all, mut power) = ([(0, 0); 28], 0);
     while power < all.len() {
-        let shift = 64 + TENS[power].ilog2();
-        all[power] = ((((1 << shift) - 1) / TENS[power] as u128) as u64, shift);
+        // The twos in it only add to the shift.
+        let fives = 5_u128.pow(power as u32);
+        let shift = 64 + fives.ilog2();
+        all[power] = ((((1 << shift) - 1) / fives) as u64, shift + power as u32);
         power += 1;
     }
     all
@@ -130,7 +148,7 @@ const RECIPROCALS: [(u64, u32); 19] = {
 /// `digits` over a power of ten, unless that lies too near the middle between two floats to tell which is nearer.
 #[inline(always)]
 fn nearest(digits: u64, decimals: usize) -> Option<f64> {
-    let ((reciprocal, shift), raised) = (RECIPROCALS[decimals], (digits | 1).leading_zeros());
+    let ((reciprocal, shift), raised) = (*RECIPROCALS.get(decimals)?, (digits | 1).leading_zeros());
     let below = ((u128::from(digits << raised) * u128::from(reciprocal)) >> 66) as i64;
     let power_of_two = f64::from_bits(u64::from(1023 + 66 - shift - raised) << 52);
     // The exact value lies between these two, so it rounds as they both do.

@@ -18,7 +18,7 @@ impl Cells {
         self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
     }
 
-    pub(super) fn windows(&self) -> impl Iterator<Item = Option<Window<'_>>> {
+    pub(super) fn windows(&self) -> impl Iterator<Item = Window<'_>> {
         self.iter()
             .zip(&self.ends)
             .map(|(cell, &end)| Window::ending(&self.text.as_bytes()[..end as usize], cell.len()))

@@ -9,6 +9,7 @@ use super::cell::{boolean, decimal_number, read_cell, text_cell, whole_number};
 use super::delimited::Batch;
 use super::digits::Window;
 use super::grid::{Cells, trim};
+use super::number::may_show_mark;
 use super::records::Cell;
 use super::typing::{Convention, Doubt, Reading, TextColumn, date_series};
 use super::{TableReader, date};
@@ -25,6 +26,8 @@ pub(super) struct Parser {
 enum Kind {
     Whole,
     Decimal(char),
+    /// Numbers such as `1.5e-03` and `12%`, which show no decimal mark and need none.
+    Unmarked,
     /// With no order of day and month, only dates that need none fit.
     Date {
         day_first: Option<bool>,
@@ -44,7 +47,8 @@ impl Parser {
         let kind = match (series.dtype(), shown) {
             (DataType::Int64, _) if column.whole_numbers().is_some() => Kind::Whole,
             (DataType::Float64, Some(Convention::Decimal(mark))) => Kind::Decimal(mark),
-            (DataType::Float64, None) => Kind::Decimal(options.decimal?),
+            (DataType::Float64, None) if let Some(mark) = options.decimal => Kind::Decimal(mark),
+            (DataType::Float64, None) if !column.cells().any(may_show_mark) => Kind::Unmarked,
             (dtype @ (DataType::Date | DataType::Datetime(..)), _) => {
                 let day_first = shown.map(|shown| shown == Convention::DayFirst(true)).or(options.day_first);
                 Kind::Date { day_first, has_times: *dtype != DataType::Date }
@@ -118,6 +122,11 @@ impl Parsed {
                     #[inline(always)]
                     move |window| window.decimal(mark as u8).map(as_bits),
                 ),
+                Kind::Unmarked if options.missing.is_empty() => self.extend_while(
+                    cells,
+                    #[inline(always)]
+                    |window| window.scientific().map(as_bits),
+                ),
                 _ => {
                     return cells.for_each(
                         #[inline(always)]
@@ -141,8 +150,7 @@ impl Parsed {
         // As a local, its length stays in a register.
         let (before, mut values) = (self.values.len(), std::mem::take(&mut self.values));
         for cell in cells {
-            let Some(window) = cell.window() else { break };
-            let Some(value) = quickly(window) else { break };
+            let Some(value) = quickly(cell.window()) else { break };
             values.push(value);
         }
         self.values = values;
@@ -161,6 +169,10 @@ impl Parsed {
                 value => value,
             },
             Kind::Decimal(mark) => read_cell(cell, options, |cell| decimal_number(cell, mark).map(as_bits)),
+            Kind::Unmarked => {
+                self.fits &= !may_show_mark(cell);
+                read_cell(cell, options, |cell| decimal_number(cell, '.').map(as_bits))
+            }
             Kind::Date { day_first, has_times } => read_cell(cell, options, |cell| {
                 date::parse(cell, day_first.unwrap_or(true))
                     .filter(|&micros| {
@@ -228,7 +240,7 @@ impl Parsed {
         let (name, values, present) = (PlSmallStr::EMPTY, self.values, self.present.into());
         let series = match self.parser.kind {
             Kind::Whole => Int64Chunked::from_vec_validity(name, values, present).into_series(),
-            Kind::Decimal(_) => {
+            Kind::Decimal(_) | Kind::Unmarked => {
                 let numbers = values.into_iter().map(|bits| f64::from_bits(bits.cast_unsigned()));
                 Float64Chunked::from_vec_validity(name, numbers.collect(), present).into_series()
             }

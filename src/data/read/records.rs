@@ -25,7 +25,7 @@ pub(super) struct Records<'a> {
     text: &'a str,
     /// Where each record starts in the source. It is empty if `text` is the source itself.
     offsets: &'a [usize],
-    /// Where each cell starts in `text`, and then where one more would. One byte stands between cells.
+    /// Where each cell starts in `text`, and then where one more would.
     starts: &'a [u32],
     /// Each record's first cell, and then that of one more.
     firsts: &'a [u32],
@@ -34,7 +34,7 @@ pub(super) struct Records<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Quoting {
-    /// The marks have been taken off already.
+    /// The csv crate has taken off the marks, and the separators too.
     Undone,
     Around,
     /// There are also doubled marks inside cells.
@@ -58,7 +58,8 @@ impl<'a> Records<'a> {
 
     #[inline(always)]
     pub(super) fn cell(&self, number: usize) -> Cell<'a> {
-        let (start, end) = (self.starts[number] as usize, self.starts[number + 1] as usize - 1);
+        let separator = usize::from(self.quoting != Quoting::Undone);
+        let (start, end) = (self.starts[number] as usize, self.starts[number + 1] as usize - separator);
         Cell { text: self.text, start, end, quoting: self.quoting }
     }
 }
@@ -77,7 +78,7 @@ impl<'a> Cell<'a> {
 
     /// Less its quotation marks, or the spaces before it.
     #[inline(always)]
-    pub(super) fn window(self) -> Option<Window<'a>> {
+    pub(super) fn window(self) -> Window<'a> {
         let text = &self.text.as_bytes()[..self.end];
         match &text[self.start..] {
             [b'"', inner @ .., _] if self.quoting != Quoting::Undone => {
@@ -90,7 +91,9 @@ impl<'a> Cell<'a> {
     #[inline(always)]
     pub(super) fn text(self) -> Cow<'a, str> {
         let cell = &self.text[self.start..self.end];
-        if cell.as_bytes().first() != Some(&b'"') || self.quoting == Quoting::Undone {
+        if self.quoting == Quoting::Undone {
+            return unquoted(cell).into();
+        } else if cell.as_bytes().first() != Some(&b'"') {
             return cell.into();
         }
         let inner = &cell[1..cell.len() - 1];
@@ -164,11 +167,9 @@ fn cut_any(text: &str, start: usize, separator: u8, take: Take<'_>) -> Result<Op
             {
                 break Some(Err(at));
             }
-            for cell in &record {
-                joined.push_str(unquoted(cell));
-                joined.push(',');
-                starts.push(joined.len() as u32);
-            }
+            let cells = (0..record.len()).filter_map(|cell| record.range(cell));
+            starts.extend(cells.map(|cell| (joined.len() + cell.end) as u32));
+            joined.push_str(record.as_slice());
             offsets.push(at);
             firsts.push(starts.len() as u32 - 1);
         };

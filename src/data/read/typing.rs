@@ -65,7 +65,7 @@ pub(super) struct TextColumn<'a> {
 }
 
 impl TextColumn<'_> {
-    fn cells(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
         self.pieces.iter().flat_map(|piece| piece.iter())
     }
 
@@ -82,7 +82,7 @@ impl TextColumn<'_> {
         let piece = |cells: &&Cells| {
             let mut builder = PrimitiveChunkedBuilder::<T>::new(PlSmallStr::EMPTY, cells.iter().len());
             for (cell, window) in cells.iter().zip(cells.windows()) {
-                let parse = |cell: &str| window.and_then(&quickly).or_else(|| parse(cell));
+                let parse = |cell: &str| quickly(window).or_else(|| parse(cell));
                 builder.append_option(read_cell(cell, self.options, parse)?);
             }
             Some(builder.finish())

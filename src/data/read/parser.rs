@@ -116,7 +116,11 @@ impl Parsed {
         loop {
             let cells = batch.column(column, done);
             done += match self.parser.kind {
-                Kind::Whole if options.missing.is_empty() => self.extend_while(cells, |window| window.whole()),
+                Kind::Whole if options.missing.is_empty() => self.extend_while(
+                    cells,
+                    #[inline(always)]
+                    |window| window.whole(),
+                ),
                 Kind::Decimal(mark) if options.missing.is_empty() => self.extend_while(
                     cells,
                     #[inline(always)]
@@ -149,10 +153,15 @@ impl Parsed {
     ) -> usize {
         // As a local, its length stays in a register.
         let (before, mut values) = (self.values.len(), std::mem::take(&mut self.values));
-        for cell in cells {
-            let Some(value) = quickly(cell.window()) else { break };
-            values.push(value);
-        }
+        hardware::with_wide_vectors(
+            #[inline(always)]
+            || {
+                for cell in cells {
+                    let Some(value) = quickly(cell.window()) else { break };
+                    values.push(value);
+                }
+            },
+        );
         self.values = values;
         self.values.len() - before
     }

@@ -9,12 +9,11 @@ const MISSING: &[&str] = &[
 /// Missing among numbers and dates, but possibly meant in text.
 pub(super) const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
 
-#[inline]
 pub(super) fn is_among(cell: &str, markers: &[&str]) -> bool {
     markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }
 
-#[inline]
+#[inline(always)]
 pub(in crate::data) fn is_missing(cell: &str) -> bool {
     // Most text is cleared by its first letter alone.
     matches!(cell.as_bytes(), [] | [b'n' | b'N' | b'#' | b'<', ..]) && is_among(cell, MISSING)
@@ -70,7 +69,7 @@ pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&st
 }
 
 /// A cell of a text column. In one that is `exact`, a word such as `NA` stands for itself.
-#[inline]
+#[inline(always)]
 pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<&'a str> {
     let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && (cell == "#N/A" || !exact));
     (!is_absent).then(|| guard::guarded(cell).unwrap_or(number::plainly(cell)))

@@ -46,6 +46,13 @@ fn full_year(year: i32) -> i32 {
 
 /// The date in figures that `cell` starts with, and the rest. Most are so, and chrono's formats take ten times as long.
 fn in_figures(cell: &str, day_first: bool) -> Option<(NaiveDate, &str)> {
+    // The commonest spelling needs no search for its parts.
+    if let Some(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]) = cell.as_bytes().first_chunk()
+        && let (Some(year), Some(month), Some(day)) = (number(&[y0, y1, y2, y3]), number(&[m0, m1]), number(&[d0, d1]))
+        && !cell.as_bytes().get(10).is_some_and(u8::is_ascii_digit)
+    {
+        return Some((NaiveDate::from_ymd_opt(year.cast_signed(), month, day)?, &cell[10..]));
+    }
     let (first, first_digits, rest) = leading_number(cell.as_bytes());
     let (&mark, rest) = rest.split_first().filter(|(mark, _)| matches!(mark, b'-' | b'/' | b'.'))?;
     let (second, second_digits, rest) = leading_number(rest);

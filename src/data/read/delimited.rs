@@ -115,16 +115,20 @@ impl Layout {
     /// Gives `take` the rows from the offset `start` on, some at a time.
     pub(super) fn cut(&self, text: &str, start: usize, take: &mut dyn FnMut(&Batch<'_>)) -> Result<(), Fault> {
         let (mut wanted, mut ragged, mut rows) = (self.max_rows, None, Vec::new());
+        let header_initial = self.repeat.first().and_then(|name| name.bytes().next());
         let mut take_rows = |records: Records<'_>| {
             rows.clear();
             for (place, row) in records.iter().enumerate() {
                 let cell = |number: usize| records.cell(number).text();
+                let is_plainly_data =
+                    records.cell(row.start).initial().is_some_and(|byte| Some(byte) != header_initial);
                 if rows.len() == wanted {
                     break;
-                } else if holds_no_data(row.clone().map(cell), &self.repeat) {
+                } else if !is_plainly_data && holds_no_data(row.clone().map(cell), &self.repeat) {
                     continue;
                 }
-                let overflows = (row.start + self.names.len()..row.end).any(|number| !trim(&cell(number)).is_empty());
+                let overflows = row.len() > self.names.len()
+                    && (row.start + self.names.len()..row.end).any(|number| !trim(&cell(number)).is_empty());
                 if row.len() < self.least_fields || overflows {
                     ragged = Some(Fault::Ragged { at: records.offset_of(place), fields: row.len() });
                     return ControlFlow::Break(());

@@ -131,6 +131,7 @@ impl Parsed {
                     #[inline(always)]
                     |window| window.scientific().map(as_bits),
                 ),
+                Kind::Text(doubt) => return self.extend_text(cells, doubt, options),
                 _ => {
                     return cells.for_each(
                         #[inline(always)]
@@ -190,17 +191,27 @@ impl Parsed {
                     .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
             }),
             Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
-            Kind::Text(doubt) => {
-                self.fits &= !doubt.is_raised_by(cell);
-                let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
-                return self.text.push_value_ignore_validity(text);
-            }
+            Kind::Text(doubt) => return self.push_text(cell, doubt, options),
         };
         let value = value.flatten().unwrap_or_else(|| {
             self.fits &= value.is_some();
             self.gap()
         });
         self.values.push(value);
+    }
+
+    #[inline(never)]
+    fn extend_text<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>, doubt: Doubt, options: &TableReader) {
+        for cell in cells {
+            self.push_text(trim(&cell.text()), doubt, options);
+        }
+    }
+
+    #[inline(always)]
+    fn push_text(&mut self, cell: &str, doubt: Doubt, options: &TableReader) {
+        self.fits &= !doubt.is_raised_by(cell);
+        let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
+        self.text.push_value_ignore_validity(text);
     }
 
     #[cold]

@@ -76,6 +76,13 @@ pub(super) struct Cell<'a> {
 impl<'a> Cell<'a> {
     pub(super) const EMPTY: Self = Self { text: "", start: 0, end: 0, quoting: Quoting::Undone };
 
+    /// The first byte of its trimmed text, where that is plain to see.
+    #[inline(always)]
+    pub(super) fn initial(self) -> Option<u8> {
+        let first = *self.text.as_bytes()[self.start..self.end].first()?;
+        (first.is_ascii_graphic() && first != b'"').then_some(first)
+    }
+
     /// Less its quotation marks, or the spaces before it.
     #[inline(always)]
     pub(super) fn window(self) -> Window<'a> {

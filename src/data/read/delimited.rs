@@ -7,7 +7,7 @@ use super::dialect::{SAMPLE_BYTES, detect_separator, line_ends, top_rows};
 use super::grid::{Cells, Grid, Piece, holds_no_data, trim};
 use super::header::TOP_ROWS;
 use super::records::{Cell, Records};
-use super::{TableReader, check_size, header, records};
+use super::{TableReader, check_size, cutting, header};
 use crate::error::fail;
 use crate::notice::checkpoint;
 use crate::number::counted;
@@ -139,7 +139,7 @@ impl Layout {
             wanted -= rows.len();
             if wanted == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        records::cut(text, start, self.separator, &mut take_rows).map_err(|at| Fault::Unclosed { at })?;
+        cutting::cut(text, start, self.separator, &mut take_rows).map_err(|at| Fault::Unclosed { at })?;
         ragged.map_or(Ok(()), Err)
     }
 

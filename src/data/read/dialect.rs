@@ -1,9 +1,10 @@
 //! What the first lines of a text show: its separator, and the rows among which the header is.
 
+use super::cutting::{reader, record_start};
 use super::grid::trim;
 use super::header::{Row, TOP_ROWS};
 use super::number::parse_loosely;
-use super::records::{reader, record_start, unquoted};
+use super::records::unquoted;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 pub(super) const SAMPLE_BYTES: usize = 1 << 18;

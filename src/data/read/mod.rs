@@ -1,6 +1,7 @@
 //! Reading tables as people really save them: bytes, then a grid of text, then typed columns.
 
 pub(super) mod cell;
+mod cutting;
 pub(super) mod date;
 mod delimited;
 mod dialect;

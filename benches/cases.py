@@ -13,7 +13,7 @@ class Case:
 
 
 PYTHON_SETUP = """
-import concurrent.futures, io, os, time, warnings
+import io, time, warnings
 import matplotlib; matplotlib.use("agg")
 import matplotlib.pyplot as plt, numpy as np, pandas as pd, seaborn as sns, statsmodels.api as sm
 from sklearn.linear_model import *
@@ -25,10 +25,6 @@ def theta(fit): return np.r_[fit.intercept_, fit.coef_.ravel()]
 def png(*_):
     plt.savefig(io.BytesIO(), format="png")
     plt.close("all")
-def copy(path):
-    def part(start): return np.fromfile(path, np.uint8, 1 << 23, offset=start)
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(part, range(0, os.path.getsize(path), 1 << 23)))
 def descend(x, y):
     theta = np.zeros(2)
     for _ in range(100): theta -= 0.1 * 2 / len(y) * (x.T @ (x @ theta - y))
@@ -105,7 +101,6 @@ LOGISTIC_RIDGE = Case(
 )
 FITS = [
     Case("Reading the table from Parquet", 'read_table("fit.parquet")?', ["pd.read_parquet('fit.parquet')"]),
-    Case("The same, beside a bare copy of the file into memory", 'read_table("fit.parquet")?', ["copy('fit.parquet')"]),
     LEAST_SQUARES,
     RIDGE,
     LASSO,

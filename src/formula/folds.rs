@@ -28,7 +28,8 @@ impl Sample {
             is_shared.then(|| Arc::new(Folds { members: (0..count).map(&own).collect(), grams: OnceLock::new() }));
         (0..count).map(move |fold| {
             let others = self.subset((0..self.len()).filter(|&place| fold_of[place] != fold));
-            (Self { all_but_fold: folds.clone().map(|folds| (folds, fold)), ..others }, own(fold))
+            let held_out = folds.as_ref().map_or_else(|| own(fold), |folds| folds.members[fold].clone());
+            (Self { all_but_fold: folds.clone().map(|folds| (folds, fold)), ..others }, held_out)
         })
     }
 

@@ -18,10 +18,10 @@ impl Cells {
         self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
     }
 
-    pub(super) fn windows(&self) -> impl Iterator<Item = Window<'_>> {
+    pub(super) fn with_windows(&self) -> impl Iterator<Item = (&str, Window<'_>)> {
         self.iter()
             .zip(&self.ends)
-            .map(|(cell, &end)| Window::ending(&self.text.as_bytes()[..end as usize], cell.len()))
+            .map(|(cell, &end)| (cell, Window::ending(&self.text.as_bytes()[..end as usize], cell.len())))
     }
 
     pub(super) fn last(&self) -> &str {

@@ -44,7 +44,9 @@ pub(super) enum Convention {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Doubt {
     None,
+    /// `NA`, which is a country if every cell has two capital letters.
     Namibia,
+    /// `1.200`, whose point may group thousands.
     Thousands,
 }
 
@@ -81,7 +83,7 @@ impl TextColumn<'_> {
     {
         let piece = |cells: &&Cells| {
             let mut builder = PrimitiveChunkedBuilder::<T>::new(PlSmallStr::EMPTY, cells.iter().len());
-            for (cell, window) in cells.iter().zip(cells.windows()) {
+            for (cell, window) in cells.with_windows() {
                 let parse = |cell: &str| quickly(window).or_else(|| parse(cell));
                 builder.append_option(read_cell(cell, self.options, parse)?);
             }

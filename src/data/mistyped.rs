@@ -1,11 +1,14 @@
 //! Columns that are text only because a few of their cells are not numbers or dates.
 
 use polars::prelude::{PlHashSet, Series};
+use rayon::prelude::*;
 
+use super::read::cell::is_code;
 use super::read::date;
 use super::read::number::parse_loosely;
 use crate::Error;
-use crate::error::shortened;
+use crate::error::{listed, shortened};
+use crate::notice::Warning;
 use crate::number::counted;
 
 /// Whether text is mostly numbers is judged by this many of its first values.
@@ -21,7 +24,7 @@ enum Meant {
 impl Meant {
     fn of(series: &Series) -> Option<Self> {
         let is_mostly = |(meant, sample): &(Self, usize)| {
-            let cells = series.try_str().into_iter().flat_map(|text| text.iter().flatten());
+            let cells = filled_cells(series).map(|(_, cell)| cell);
             let (fitting, other): (Vec<_>, Vec<_>) = cells.take(*sample).partition(|cell| meant.fits(cell));
             let kinds = |cells: &[&str]| cells.iter().collect::<PlHashSet<_>>().len();
             // One word such as `<5` may fill most of the rows.
@@ -33,6 +36,26 @@ impl Meant {
     fn fits(self, cell: &str) -> bool {
         if self == Self::Numbers { parse_loosely(cell).is_some() } else { date::is_date(cell) }
     }
+
+    /// The cells that do not fit, in words.
+    fn odd_cells(self, series: &Series) -> impl Iterator<Item = String> {
+        let odd = filled_cells(series).filter(move |(_, cell)| !self.fits(cell));
+        odd.map(|(row, cell)| format!("`{}` in row {row}", shortened(cell, 40)))
+    }
+
+    fn remedy(self, name: &str) -> String {
+        match self {
+            Self::Numbers => format!("`df.as_numbers({name:?})?` makes it numeric, with any other cells missing"),
+            Self::Dates => {
+                "`TableReader::new(…).missing(…)` reads it as dates, with the cells that it names missing".to_owned()
+            }
+        }
+    }
+}
+
+/// With their rows.
+fn filled_cells(series: &Series) -> impl Iterator<Item = (usize, &str)> {
+    series.try_str().into_iter().flat_map(|text| text.iter().enumerate()).filter_map(|(row, cell)| Some((row, cell?)))
 }
 
 /// Whether the column is text, but mostly numbers or dates.
@@ -43,10 +66,8 @@ pub(super) fn is_mostly_numbers(series: &Series) -> bool {
 /// For such a column, an error that names the other cells.
 pub(super) fn odd_cells(series: &Series) -> Option<Error> {
     let (name, meant) = (series.name().as_str(), Meant::of(series)?);
-    let cells = series.try_str()?.iter().enumerate().filter_map(|(row, cell)| Some((row, cell?)));
-    let mut odd = cells.filter(|(_, cell)| !meant.fits(cell));
-    let shown: Vec<_> =
-        odd.by_ref().take(5).map(|(row, cell)| format!("`{}` in row {row}", shortened(cell, 40))).collect();
+    let mut odd = meant.odd_cells(series);
+    let shown: Vec<_> = odd.by_ref().take(5).collect();
     let cause = match (shown.is_empty(), odd.count()) {
         (true, _) => format!("holds {} as text", if meant == Meant::Numbers { "numbers" } else { "dates" }),
         (false, 0) => format!("is text because of {} (counting from 0)", shown.join(", ")),
@@ -54,13 +75,25 @@ pub(super) fn odd_cells(series: &Series) -> Option<Error> {
             format!("is text because of {} and {} (counting from 0)", shown.join(", "), counted(rest, "other cell"))
         }
     };
-    let remedy = match meant {
-        Meant::Numbers => format!("`df.as_numbers({name:?})?` makes it numeric, with any other cells missing"),
-        Meant::Dates => {
-            "`TableReader::new(…).missing(…)` reads it as dates, with the cells that it names missing".to_owned()
-        }
-    };
+    let remedy = meant.remedy(name);
     Some(Error::new(format!(
         "Column `{name}` {cause}. {remedy}. If its values are categories, write `factor({name})` in a formula."
     )))
+}
+
+/// Warns of such columns in a table that was just read, since summaries would leave them out with no word.
+pub(super) fn announce<'a>(columns: impl Iterator<Item = &'a Series>) {
+    let text: Vec<_> = columns.filter(|series| series.dtype().is_string()).collect();
+    let first_odd = |series: &&'a Series| {
+        let has_codes = || filled_cells(series).take(SAMPLED_CELLS).any(|(_, cell)| is_code(cell));
+        let meant = Meant::of(series).filter(|_| !has_codes())?;
+        Some((series.name().as_str(), meant, meant.odd_cells(series).next()?))
+    };
+    let found: Vec<_> = text.par_iter().with_min_len(4).filter_map(first_odd).collect();
+    let Some(((name, meant, cell), others)) = found.split_first() else { return };
+    let mut message = format!("Column `{name}` is text because of {cell} (counting from 0). {}.", meant.remedy(name));
+    if !others.is_empty() {
+        message += &format!(" Odd cells also make text of {}.", listed(others.iter().map(|other| other.0), 8));
+    }
+    Warning::new("mistyped", message).announce();
 }

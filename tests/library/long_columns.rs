@@ -13,13 +13,15 @@ fn file(cells: &[&str], last: &str) -> String {
 
 #[test]
 fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
-    let cases: [(&[&str], &str, [&str; 2]); 8] = [
+    let cases: [(&[&str], &str, [&str; 2]); 10] = [
         (&["DE", "US"], "NA", ["DE", "NA"]),
         (&["DE", "US", "NA"], "Peru", ["DE", "Peru"]),
         (&["DE", "US"], "n/a", ["DE", "null"]),
         (&["01234", "99999"], "NA", ["01234", "null"]),
         (&["15", "17", "<5"], "1.200", ["15", "1200"]),
         (&["1.200", "17", "<5"], "18", ["1200", "18"]),
+        (&["1.200", "0.125", "<5"], "1.450", ["1.200", "1.450"]),
+        (&["1.200", "0.125", "<5"], "1,5", ["1.200", "1,5"]),
         (&["-"], "7", ["null", "7"]),
         (&["2020-03-14", "2020-03-15", "unknown"], "7", ["2020-03-14", "7"]),
     ];
@@ -29,6 +31,13 @@ fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
         assert!(long.equals_missing(&read_with(&text, |reader| reader.max_rows(1 << 30))?), "{cells:?} and {last}");
         assert_eq!(texts(&long.first_rows(1).vstack(&long.slice(-1, 1))?, "a"), ends);
     }
+    Ok(())
+}
+
+#[test]
+fn late_decimal_commas_outvote_early_points() -> Result<()> {
+    let [early, late] = ["1.200;1\n0.125;1\n<5;1\n".repeat(30_000), "2,5;1\n".repeat(40_000)];
+    assert_eq!(texts(&read(format!("a;b\n{early}{late}"))?.first_rows(2), "a"), ["1200", "0.125"]);
     Ok(())
 }
 

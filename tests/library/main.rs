@@ -10,6 +10,7 @@ mod long_columns;
 mod parquet;
 mod reading;
 mod reference;
+mod spellings;
 mod tables;
 mod warnings;
 mod writing;

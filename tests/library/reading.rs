@@ -148,6 +148,21 @@ fn files_past_the_limits_are_refused() -> Result<()> {
     assert_says(read_table(&sparse), &["2 GiB"]);
     let claims_three_gigabytes = [&gzip(b"")[..10], &vec![0; 4 << 20], &(3_u32 << 30).to_le_bytes()].concat();
     assert_says(read(claims_three_gigabytes), &["2 GiB"]);
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    (0..70_000).for_each(|row| _ = sheet.write(row, (row % 16_000) as u16, 1).unwrap());
+    assert_says(read(workbook.save_to_buffer().unwrap()), &["more than 62500 rows of 16000 columns"]);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_read_though_it_states_no_size() -> Result<()> {
+    let (reader, mut writer) = std::io::pipe()?;
+    writer.write_all(CLEAN.as_bytes())?;
+    drop(writer);
+    let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&reader));
+    assert!(read_table(path)?.equals_missing(&read(CLEAN)?));
     Ok(())
 }
 

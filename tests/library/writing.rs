@@ -39,6 +39,11 @@ const AWKWARD: &[&str] = &[
     "sep=;",
     "{\"a\"",
     "PAR1",
+    "kg",
+    "'kg",
+    "(n)",
+    "e\u{301}",
+    "１２",
 ];
 
 fn assert_reads_back(frame: &DataFrame) {
@@ -108,11 +113,8 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() -> Result<()> {
 }
 
 #[test]
-fn a_last_row_that_looks_like_totals_reads_back() -> Result<()> {
-    let (folder, table) = (tempfile::tempdir()?, df!("item" => ["a", "b", "Total"], "n" => [1_i64, 2, 3])?);
-    for name in ["t.csv", "t.xlsx"] {
-        write_table(&table, folder.path().join(name))?;
-        assert!(read_table(folder.path().join(name))?.equals(&table), "{name}");
-    }
+fn rows_that_look_like_totals_or_units_read_back() -> Result<()> {
+    assert_reads_back(&df!("item" => ["a", "b", "Total"], "n" => [1_i64, 2, 3])?);
+    assert_reads_back(&df!("size" => ["m", "38", "40"], "n" => [None, Some(2_i64), Some(3)])?);
     Ok(())
 }

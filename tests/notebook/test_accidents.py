@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -77,6 +79,20 @@ def test_an_interrupt_stops_the_cell_and_keeps_the_variables(kernel, work):
     kernel.ok("let mut v = vec![1]; let n = 1; let data = datasets::quadratic(100, 1);")
     interrupt(kernel, start(kernel, f'v.push(2); let n = 2; println!("started");\n{work}'))
     assert kernel.ok("(v, n, data.height())").value == "([1, 2], 1, 100)"
+
+
+def test_an_interrupt_stops_a_slow_download_and_keeps_the_variables(kernel):
+    def drip(server):
+        with contextlib.suppress(OSError), server.accept()[0] as client:
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
+            while client.send(b"1,2\n"):
+                time.sleep(0.02)
+
+    kernel.ok("let n = 1;")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=drip, args=[server], daemon=True).start()
+        interrupt(kernel, start(kernel, f'read_table("http://127.0.0.1:{server.getsockname()[1]}/")?', "Downloading"))
+    assert kernel.ok("n").value == "1"
 
 
 def test_an_interrupt_stops_run_all(kernel):

@@ -152,6 +152,24 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
     assert kernel.ok("let mut unused = 1; fn Unused() {}").outputs == []
 
 
+@pytest.mark.parametrize(
+    ("text", "option", "words"),
+    [
+        ("x,y\ncm,kg\n1,2\n3,4\n", "", ["row of units", "`cm`, `kg`"]),
+        ("x,y\n1,2\nabout 3,<4\n5,6\n", "", ["`x` is text because of `about 3` in row 1", "as_numbers", "text of `y`"]),
+        ("x,y\n2020-03-14,2\nsoon,4\n2020-03-15,6\n", "", ["`soon` in row 1", "as dates"]),
+        ("x,y\n1,2\nabout 3,4\n5,6\n", '.text("x")', []),
+        ("zip,name\n01234,Ann\n99501,Bob\nK1A 0B1,7\n", "", []),
+    ],
+    ids=["units", "words among numbers", "words among dates", "text that was asked for", "codes and names"],
+)
+def test_reading_names_what_it_left_out_or_could_not_type(kernel, tmp_path, text, option, words):
+    (tmp_path / "t.csv").write_text(text)
+    said = kernel.ok(f'TableReader::new("{tmp_path}/t.csv"){option}.read()?;').stream("stderr")
+    assert said.count("Warning") == bool(words)
+    assert all(word in said for word in words), said
+
+
 def test_a_bad_dependency_leaves_the_kernel_as_it_was(kernel):
     kernel.ok("let n = 1;")
     assert "Cannot add `absent`" in kernel.fails(':dep absent = { path = "absent" }')

@@ -179,6 +179,7 @@ def test_students_get_no_solutions_and_their_work_is_never_overwritten(tmp_path_
         assert "Write your answer here" in text and '"solution"' not in text and "BEGIN SOLUTION" not in text
     write(copies[1], code("// My own work"))
     before = [path.read_bytes() for path in copies]
+    (folder / "random.py").write_text("raise SystemExit('JupyterLab imported this')")
     with fitbook_lab(folder, tmp_path_factory.mktemp("second")):
         assert [path.read_bytes() for path in copies] == before
 

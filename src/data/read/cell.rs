@@ -1,5 +1,9 @@
 //! What one cell may stand for.
 
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
 use super::{TableReader, date, guard, number, totals};
 
 /// [`is_missing`] knows their first letters.
@@ -70,9 +74,24 @@ pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&st
 
 /// A cell of a text column. In one that is `exact`, a word such as `NA` stands for itself.
 #[inline(always)]
-pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<&'a str> {
+pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<Cow<'a, str>> {
     let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && (cell == "#N/A" || !exact));
-    (!is_absent).then(|| guard::guarded(cell).unwrap_or(number::plainly(cell)))
+    (!is_absent).then(|| guard::guarded(cell).map_or_else(|| composed(number::plainly(cell)), Cow::Borrowed))
+}
+
+/// With each accent joined to its letter. macOS may store them apart, and then `é` would not equal a typed `é`.
+#[inline(always)]
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    // Where the answer is `No`, it would also merge rare Han characters that names tell apart.
+    if !text.is_ascii() && is_nfc_quick(text.chars()) == IsNormalized::Maybe {
+        text.nfc().collect()
+    } else {
+        text.into()
+    }
+}
+
+pub(in crate::data) fn is_decomposed(text: &str) -> bool {
+    composed(text) != text
 }
 
 #[inline(always)]

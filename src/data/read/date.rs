@@ -1,6 +1,10 @@
 //! Dates and times as people spell them.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
+
+use super::number::narrowed;
 
 /// Spellings with words. A two-digit year goes first, since `%Y` would take it for the year 20.
 const WORDED: &[&str] = &[
@@ -98,6 +102,14 @@ fn time(rest: &str) -> Option<NaiveTime> {
 
 /// Microseconds since 1970. A time with an offset is converted to UTC.
 pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
+    in_ascii_figures(cell, day_first).or_else(|| match narrowed(cell) {
+        Cow::Owned(cell) => in_ascii_figures(&cell, day_first),
+        Cow::Borrowed(_) => None,
+    })
+}
+
+#[inline(always)]
+fn in_ascii_figures(cell: &str, day_first: bool) -> Option<i64> {
     if !(6..=40).contains(&cell.len()) {
         return None;
     }
@@ -116,7 +128,8 @@ pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
 }
 
 pub(super) fn may_be_year_first(cell: &str) -> bool {
-    cell.len() == 8 && NaiveDate::parse_from_str(cell, "%y-%m-%d").is_ok()
+    let cell = narrowed(cell);
+    cell.len() == 8 && NaiveDate::parse_from_str(&cell, "%y-%m-%d").is_ok()
 }
 
 pub(in crate::data) fn is_date(cell: &str) -> bool {

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::dialect::{SAMPLE_BYTES, detect_separator, line_ends, top_rows};
 use super::grid::{Cells, Grid, Piece, holds_no_data, trim};
-use super::header::TOP_ROWS;
+use super::header::{Header, TOP_ROWS};
 use super::records::{Cell, Records};
 use super::{TableReader, check_size, cutting, header};
 use crate::error::fail;
@@ -22,7 +22,7 @@ pub(super) enum Fault {
 /// Where the table is in a text, and how its rows are cut.
 pub(super) struct Layout {
     separator: u8,
-    names: Vec<String>,
+    header: Header,
     repeat: Vec<String>,
     /// Unnamed columns at the right may be left off.
     least_fields: usize,
@@ -95,12 +95,13 @@ impl Layout {
         let first_line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
         check_size(1, memchr::memchr_iter(separator, first_line.as_bytes()).count() / 2)?;
         let (top, starts) = top_rows(text, start, separator);
-        let (names, first_row) = header::find(&top, options)?;
+        let (header, first_row) = header::find(&top, options)?;
+        let names = &header.names;
         let layout = Self {
             separator,
-            repeat: header::repeat_of(&names, &top).to_vec(),
+            repeat: header::repeat_of(names, &top).to_vec(),
             least_fields: names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1),
-            names,
+            header,
             max_rows: options.max_rows.unwrap_or(usize::MAX),
             first_row: starts.get(first_row).copied().unwrap_or(text.len()),
             is_final: top.len() == TOP_ROWS && first_row < TOP_ROWS && text.len() - start >= SAMPLE_BYTES,
@@ -115,6 +116,7 @@ impl Layout {
     /// Gives `take` the rows from the offset `start` on, some at a time.
     pub(super) fn cut(&self, text: &str, start: usize, take: &mut dyn FnMut(&Batch<'_>)) -> Result<(), Fault> {
         let (mut wanted, mut ragged, mut rows) = (self.max_rows, None, Vec::new());
+        let width = self.header.names.len();
         let header_initial = self.repeat.first().and_then(|name| name.bytes().next());
         let mut take_rows = |records: Records<'_>| {
             rows.clear();
@@ -127,8 +129,8 @@ impl Layout {
                 } else if !is_plainly_data && holds_no_data(row.clone().map(cell), &self.repeat) {
                     continue;
                 }
-                let overflows = row.len() > self.names.len()
-                    && (row.start + self.names.len()..row.end).any(|number| !trim(&cell(number)).is_empty());
+                let overflows =
+                    row.len() > width && (row.start + width..row.end).any(|number| !trim(&cell(number)).is_empty());
                 if row.len() < self.least_fields || overflows {
                     ragged = Some(Fault::Ragged { at: records.offset_of(place), fields: row.len() });
                     return ControlFlow::Break(());
@@ -144,7 +146,7 @@ impl Layout {
     }
 
     pub(super) fn piece(&self, text: &str, start: usize) -> Result<Piece> {
-        let mut piece = Piece::new(self.names.len());
+        let mut piece = Piece::new(self.header.names.len());
         let mut take = |batch: &Batch<'_>| {
             checkpoint();
             piece.columns.iter_mut().enumerate().for_each(|(column, cells)| batch.add_column(column, cells));
@@ -155,7 +157,7 @@ impl Layout {
     }
 
     pub(super) fn grid(&self, pieces: Vec<Piece>) -> Result<Grid> {
-        Ok(Grid { separator: Some(self.separator), ..Grid::new(self.names.clone(), pieces)? })
+        Ok(Grid { separator: Some(self.separator), ..Grid::new(self.header.clone(), pieces)? })
     }
 
     fn explain(&self, text: &str, fault: Fault) -> Error {
@@ -167,7 +169,7 @@ impl Layout {
                  If it is a note below the table, `TableReader::new(…).max_rows(…)` stops before it.",
                 line(at),
                 counted(fields, "field"),
-                self.names.len(),
+                self.header.names.len(),
                 self.separator as char
             ),
         })

@@ -2,6 +2,7 @@
 
 use super::check_size;
 use super::digits::Window;
+use super::header::Header;
 use super::typing::Reading;
 use crate::Result;
 
@@ -82,8 +83,7 @@ pub(in crate::data) enum Declared {
 }
 
 pub(super) struct Grid {
-    /// Empty where the header has no name.
-    pub(super) names: Vec<String>,
+    pub(super) header: Header,
     pub(super) pieces: Vec<Piece>,
     /// By column. The pieces hold no cells for those that are here.
     pub(super) typed: Vec<Option<Reading>>,
@@ -93,9 +93,9 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub(super) fn new(names: Vec<String>, pieces: Vec<Piece>) -> Result<Self> {
-        check_size(pieces.iter().map(|piece| piece.rows).sum(), names.len())?;
-        Ok(Self { names, pieces, typed: Vec::new(), declared: Vec::new(), separator: None })
+    pub(super) fn new(header: Header, pieces: Vec<Piece>) -> Result<Self> {
+        check_size(pieces.iter().map(|piece| piece.rows).sum(), header.names.len())?;
+        Ok(Self { header, pieces, typed: Vec::new(), declared: Vec::new(), separator: None })
     }
 }
 

@@ -2,12 +2,12 @@
 
 use super::cell::is_missing;
 use super::number::parse_loosely;
-use super::{TableReader, check_size, date};
+use super::{TableReader, check_size, date, units};
 use crate::Result;
 use crate::error::{fail, listed};
 
 /// How many rows at the top of a file are looked at to find its shape.
-pub(super) const TOP_ROWS: usize = 200;
+pub(in crate::data) const TOP_ROWS: usize = 200;
 
 /// A row that is not empty, with its cells trimmed.
 pub(super) struct Row {
@@ -32,12 +32,20 @@ impl Row {
     }
 }
 
-fn is_value(cell: &str) -> bool {
+pub(super) fn is_value(cell: &str) -> bool {
     parse_loosely(cell).is_some() || date::is_date(cell)
 }
 
-/// The column names, and the index in `top` of the first row of data.
-pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Vec<String>, usize)> {
+#[derive(Clone)]
+pub(super) struct Header {
+    /// Empty where a column has none.
+    pub(super) names: Vec<String>,
+    /// From a row under the names, which is no data.
+    pub(super) units: Vec<String>,
+}
+
+/// The header, and the index in `top` of the first row of data.
+pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Header, usize)> {
     if top.is_empty() {
         fail!("It holds no table: it is empty.");
     }
@@ -46,14 +54,19 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Vec<String>, u
     let first = &top[start];
     check_size(1, first.cells.len())?;
     match options.header {
-        Some(false) => Ok((vec![String::new(); first.cells.len()], start)),
+        Some(false) => Ok((Header { names: vec![String::new(); first.cells.len()], units: Vec::new() }, start)),
         None if is_data(first, &top[start + 1..]) => fail!(
             "Line {} holds values ({}) where column names should be. Use `TableReader::new(…).header(false).read()` \
              if the file has no header, or `.header(true)` if these are the names.",
             first.line,
             listed(first.filled(), 3)
         ),
-        _ => Ok((first.cells.clone(), start + 1)),
+        _ => {
+            let next = top[start + 1..].split_first().filter(|_| options.header.is_none());
+            let units = next.map(|(row, below)| units::of(row, below)).unwrap_or_default();
+            let first_row = start + 1 + usize::from(!units.is_empty());
+            Ok((Header { names: first.cells.clone(), units }, first_row))
+        }
     }
 }
 

@@ -9,7 +9,7 @@ mod digits;
 mod encoding;
 mod grid;
 pub(super) mod guard;
-mod header;
+pub(super) mod header;
 mod long;
 pub(super) mod number;
 mod parquet;
@@ -18,6 +18,7 @@ mod records;
 mod source;
 pub(super) mod totals;
 mod typing;
+pub(super) mod units;
 pub(super) mod workbook;
 
 use std::borrow::Cow;
@@ -107,7 +108,8 @@ impl TableReader {
         Self { skip_rows: Some(count), ..self }
     }
 
-    /// Whether the first row names the columns. Without names they are `column_1`, `column_2` and so on.
+    /// Whether the first row names the columns. Without names they are `column_1`, `column_2` and so on. Either way,
+    /// a row of units counts as data.
     pub fn header(self, header: bool) -> Self {
         Self { header: Some(header), ..self }
     }
@@ -165,6 +167,7 @@ impl TableReader {
         if self.max_rows.is_none() {
             totals::leave_out(&mut grid);
         }
+        units::announce(&grid.header.units);
         typing::to_frame(grid, self)
     }
 

@@ -1,12 +1,15 @@
 //! Numbers as people spell them.
 
+use std::borrow::Cow;
+
 use polars::prelude::StringChunked;
 
+use super::cell::is_code;
 use super::digits;
 use crate::Result;
 use crate::error::fail;
 
-const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '￥', '₹', '₩'];
 
 /// Follows a number that a workbook stores as one. It is an exponent that nobody types, so the number is read alike
 /// under either decimal mark, and can be spelled plainly again in a column of text.
@@ -15,6 +18,15 @@ pub(super) const STORED: &str = "e+0000000";
 #[inline]
 pub(super) fn plainly(cell: &str) -> &str {
     if cell.as_bytes().ends_with(STORED.as_bytes()) { &cell[..cell.len() - STORED.len()] } else { cell }
+}
+
+/// With the full-width digits, marks and signs of East Asian keyboards as ASCII. NFKC would also make 102 of `10²`.
+pub(super) fn narrowed(cell: &str) -> Cow<'_, str> {
+    let narrow = |wide: char| ('＄'..='９').contains(&wide).then(|| char::from((u32::from(wide) - 0xFEE0) as u8));
+    match !cell.is_ascii() && cell.chars().any(|character| narrow(character).is_some()) {
+        true => cell.chars().map(|character| narrow(character).unwrap_or(character)).collect(),
+        false => cell.into(),
+    }
 }
 
 /// Reads `cell` with `mark` as its decimal mark. It may have thousands separators, a currency sign or a per cent sign.
@@ -29,6 +41,9 @@ pub(super) fn parse(cell: &str, mark: char) -> Option<f64> {
         && let Some(number) = digits::parse(cell.as_bytes(), b',')
     {
         return Some(number);
+    } else if let Cow::Owned(narrow) = narrowed(cell) {
+        // Where they are typed the decimal mark is a point, and `1，2` is a list.
+        return parse(&narrow, mark).filter(|_| !is_code(&narrow) && (mark == '.' || !cell.contains(['，', '．'])));
     } else if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
         return None;
     }
@@ -81,6 +96,11 @@ pub(super) fn may_be_grouped(cell: &str) -> bool {
     cell.as_bytes().windows(4).any(|four| four[0] == b'.' && four[3].is_ascii_digit())
         && !cell.contains([',', 'e', 'E'])
         && parse(cell, ',').is_some()
+}
+
+/// Whether `cell` is a number only if its decimal mark is `mark`.
+pub(super) fn needs_mark(cell: &str, mark: char) -> bool {
+    parse(cell, mark).is_some() && parse(cell, if mark == '.' { ',' } else { '.' }).is_none()
 }
 
 /// Reads `cell` with either decimal mark.

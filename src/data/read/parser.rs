@@ -211,7 +211,7 @@ impl Parsed {
     fn push_text(&mut self, cell: &str, doubt: Doubt, options: &TableReader) {
         self.fits &= !doubt.is_raised_by(cell);
         let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
-        self.text.push_value_ignore_validity(text);
+        self.text.push_value_ignore_validity(&text);
     }
 
     #[cold]

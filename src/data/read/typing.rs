@@ -9,7 +9,7 @@ use super::cell::{
 };
 use super::digits::Window;
 use super::grid::{Cells, Declared, Grid};
-use super::number::may_be_grouped;
+use super::number::{may_be_grouped, narrowed, needs_mark};
 use super::{TableReader, date, guard, number};
 use crate::Result;
 use crate::data::{column, mistyped};
@@ -48,6 +48,8 @@ pub(super) enum Doubt {
     Namibia,
     /// `1.200`, whose point may group thousands.
     Thousands,
+    /// `1,5` among numbers such as `1.5`. Enough of them would make the point one that groups thousands.
+    DecimalComma,
 }
 
 impl Doubt {
@@ -57,6 +59,10 @@ impl Doubt {
             Self::None => false,
             Self::Namibia => cell == "NA",
             Self::Thousands => may_be_grouped(cell),
+            Self::DecimalComma => {
+                let mut marks = cell.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b'-');
+                !matches!((marks.next(), marks.next()), (None | Some(b'.'), None)) && needs_mark(cell, ',')
+            }
         }
     }
 }
@@ -115,6 +121,9 @@ impl TextColumn<'_> {
             |cell| !is_declared_missing(cell, self.options) && !is_missing(cell) && !is_among(cell, PLACEHOLDERS);
         let doubt = match (self.may_be_countries(), mistyped::is_mostly_numbers(text)) {
             (true, _) => Doubt::Namibia,
+            (_, true) if self.options.decimal != Some(',') && self.cells().any(|cell| needs_mark(cell, '.')) => {
+                Doubt::DecimalComma
+            }
             (_, true) => Doubt::Thousands,
             _ => Doubt::None,
         };
@@ -144,7 +153,7 @@ impl TextColumn<'_> {
         let numbers =
             self.parse::<Float64Type>(|window| window.decimal(mark as u8), |cell| decimal_number(cell, mark))?;
         let grouped_whole =
-            self.cells().all(|cell| !cell.contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
+            self.cells().all(|cell| !narrowed(cell).contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
                 && numbers.iter().flatten().all(|number| number.abs() < 1e15);
         if grouped_whole { numbers.cast(&DataType::Int64).ok() } else { Some(numbers.into_series()) }
     }
@@ -288,7 +297,7 @@ pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFram
         fail!("The decimal mark must be '.' or ',', not {mark:?}.");
     }
     let (mut columns, mut typed) = (Vec::new(), Vec::new());
-    for (index, name) in grid.names.iter().enumerate() {
+    for (index, name) in grid.header.names.iter().enumerate() {
         let early = grid.typed.get_mut(index).and_then(Option::take);
         let cells = TextColumn { pieces: grid.pieces.iter().map(|piece| &piece.columns[index]).collect(), options };
         let name = match guard::guarded(name) {
@@ -331,5 +340,8 @@ pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFram
     let typed = names()
         .zip(readings)
         .map(|(name, reading)| Ok(settle(name, reading, &shown, grid.separator)?.with_name(name.into()).into_column()));
-    Ok(column::frame(typed.collect::<Result<_>>()?))
+    let typed: Vec<_> = typed.collect::<Result<_>>()?;
+    let undeclared = typed.iter().zip(&columns).filter(|(_, column)| column.2.is_none());
+    mistyped::announce(undeclared.map(|(typed, _)| typed.as_materialized_series()));
+    Ok(column::frame(typed))
 }

@@ -62,8 +62,8 @@ pub(super) fn read(bytes: &[u8], options: &TableReader) -> Result<Grid> {
         spaced: false,
     });
     let top: Vec<_> = top.collect();
-    let (names, first_row) = header::find(&top, options)?;
-    let repeat = header::repeat_of(&names, &top);
+    let (header, first_row) = header::find(&top, options)?;
+    let repeat = header::repeat_of(&header.names, &top);
     let mut piece = Piece::new(used.len());
     let data = rows().skip(first_row).filter(|(_, row)| !holds_no_data(row.iter().copied(), repeat));
     data.take(options.max_rows.unwrap_or(usize::MAX)).for_each(|(_, row)| piece.push(row.into_iter()));
@@ -74,7 +74,7 @@ pub(super) fn read(bytes: &[u8], options: &TableReader) -> Result<Grid> {
         let column = rust_xlsxwriter::utility::column_name_to_number(letters);
         Some((used.binary_search(&column.into()).ok()?, kind))
     });
-    Ok(Grid { declared: declared.collect(), ..Grid::new(names, vec![piece])? })
+    Ok(Grid { declared: declared.collect(), ..Grid::new(header, vec![piece])? })
 }
 
 fn choose_sheet(workbook: &mut Workbook<'_>, wanted: Option<&str>) -> Result<(String, Vec<Cell>)> {

@@ -1,0 +1,65 @@
+//! Units, accents and digits, as other keyboards and programs write them.
+
+use fitbook::prelude::*;
+
+use crate::reading::{read, read_with};
+use crate::{assert_says, texts};
+
+/// Few enough rows to be read in one piece, and enough to be typed as they are read.
+const REPEATS: [usize; 2] = [1, 40_000];
+
+#[test]
+fn a_row_of_units_is_no_data() -> Result<()> {
+    for repeats in REPEATS {
+        let rows = "Ann,170,61.5,2020-03-14\nBob,NA,80,2021-12-01\n".repeat(repeats);
+        let clean = read(format!("name,height,mass,day\n{rows}"))?;
+        for units in [",cm,kg,", "-,(cm),[kg],yyyy-mm-dd", "(text),m/s^2,KG/m²,n/a", ",%,,"] {
+            let table = read(format!("A title\nname,height,mass,day\n{units}\n{rows}"))?;
+            assert!(table.equals_missing(&clean) && table.schema() == clean.schema(), "{units}: {table}");
+        }
+    }
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["t", "v"]).unwrap().write_row(1, 0, ["s", "m/s"]).unwrap();
+    sheet.write_row(2, 0, [1.0, 9.81]).unwrap();
+    assert_eq!(read(workbook.save_to_buffer().unwrap())?.values("v")?, [9.81]);
+    Ok(())
+}
+
+#[test]
+fn a_first_row_that_could_be_data_is_kept() -> Result<()> {
+    for first in ["m,", "m,-", "f,kg", ",absent", ",<5", ",3 kg", ",(12)", "(none),"] {
+        assert_eq!(read(format!("sex,mass\n{first}\nf,61\nm,80\n"))?.height(), 3, "{first}");
+    }
+    assert_eq!(read("unit\nkg\ng\n1\n")?.height(), 3);
+    assert_eq!(texts(&read_with("mass\nkg\n61\n", |reader| reader.header(true))?, "mass"), ["kg", "61"]);
+    Ok(())
+}
+
+#[test]
+fn accents_equal_those_that_are_typed() -> Result<()> {
+    for repeats in REPEATS {
+        let table =
+            read(format!("Gro\u{308}ße,town\n{}", "1,Zu\u{308}rich\n2,Zürich\n3,か\u{3099}\n".repeat(repeats)))?;
+        assert_eq!(texts(&table.value_counts("town")?, "town"), ["Zürich", "が"]);
+        assert_eq!(table.first_rows(3).keep_rows(col("town").eq(lit("Zürich")))?.values("Größe")?, [1.0, 2.0]);
+    }
+    assert_eq!(texts(&read("name,n\n\u{fa19}田,1\n")?, "name"), ["\u{fa19}田"], "a name keeps its rare character");
+    Ok(())
+}
+
+#[test]
+fn full_width_figures_are_figures() -> Result<()> {
+    for repeats in REPEATS {
+        let rows = "1\t2\t0.5\t2020-01-02\t7\n".repeat(repeats);
+        let table = |last: &str| read(format!("a\tb\tc\td\te\n{rows}{last}\n"));
+        let clean = table("1200\t-12.5\t1\t2020-03-14\t0.12")?;
+        let wide = table("￥１，２００\t－１２．５\t１００％\t２０２０年３月１４日\t１２％")?;
+        assert!(wide.equals(&clean) && wide.schema() == clean.schema(), "{wide}");
+    }
+    for text in ["００７", "1，2", "10²", "２０２０/3/14 １５：０４"] {
+        assert_eq!(texts(&read(format!("a\tb\n{text}\t1\n"))?, "a"), [text]);
+    }
+    assert_says(read("day,n\n０３/０４/２０２０,1\n"), &[".day_first("]);
+    Ok(())
+}

@@ -85,8 +85,15 @@ pub(crate) fn fetch(values: &[f64]) {
     values.iter().step_by(8).chain(values.last()).for_each(|value| fetch_line(value));
 }
 
+/// The same for a small value and what follows it.
 #[inline(always)]
-fn fetch_line(_address: *const f64) {
+pub(crate) fn fetch_around<T>(value: &T) {
+    fetch_line(value);
+    fetch_line(std::ptr::from_ref(value).wrapping_add(1));
+}
+
+#[inline(always)]
+fn fetch_line<T>(_address: *const T) {
     // SAFETY: a prefetch is a hint, which reads nothing and never faults, whatever the address.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 use std::borrow::Cow;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use polars::prelude::*;
@@ -11,8 +11,11 @@ use polars_utils::total_ord::TotalOrdWrap;
 use rayon::prelude::*;
 
 use super::column;
-use crate::Result;
 use crate::error::fail;
+use crate::{Result, hardware};
+
+/// More distinct values than this outgrow the cache.
+const MOST_CACHED: usize = 1 << 13;
 
 /// A column, in the form in which its values are told apart.
 pub(super) enum Values<'a> {
@@ -54,16 +57,22 @@ impl<'a> Values<'a> {
 
     /// Goes through the parts in parallel, and gives `note` each row's code. In each part those count from 0, in order
     /// of first appearance.
-    pub(super) fn distinct<S: Send>(
+    pub(super) fn distinct<S: Default + Send>(
         &self,
         parts: &mut [(Range<usize>, S)],
         note: impl Fn(&mut S, u32) + Sync,
     ) -> Distinct {
-        let found = parts.par_iter_mut().map(|(rows, state)| self.encode(rows.clone(), |code| note(state, code)));
+        let found = parts.par_iter_mut().map(|(rows, state)| {
+            // In `parts` it would share a cache line with another thread's.
+            let mut own = std::mem::take(state);
+            let firsts = self.encode(rows.clone(), |code| note(&mut own, code));
+            *state = own;
+            firsts
+        });
         let found: Vec<_> = found.collect();
         // Encoding the parts' own first rows ties their codes together.
         let mut shared = Vec::new();
-        let firsts = self.encode(found.concat().into_iter(), |code| shared.push(code));
+        let firsts = self.encode(found.concat().iter().copied(), |code| shared.push(code));
         let (order, mut rank) = (self.order(&firsts), vec![0; firsts.len()]);
         (0..).zip(&order).for_each(|(place, &code)| rank[code] = place);
         let mut ranks = shared.into_iter().map(|code| rank[code as usize]);
@@ -74,40 +83,52 @@ impl<'a> Values<'a> {
     }
 
     /// Gives `note` the code of each of `rows`, and answers with the row where each code first appears.
-    fn encode(&self, rows: impl ExactSizeIterator<Item = usize>, note: impl FnMut(u32)) -> Vec<usize> {
+    fn encode(&self, rows: impl ExactSizeIterator<Item = usize> + Clone, note: impl FnMut(u32)) -> Vec<usize> {
         let mut seen = PlHashMap::new();
         match self {
             Self::Decimal(values) => {
                 let values = &values[..];
                 let key = |value: f64| (!value.is_nan()).then(|| (value + 0.0).to_bits());
-                walk(rows, note, |row, next| code(&mut seen, key(values[row]), next))
+                walk(
+                    rows,
+                    note,
+                    #[inline(always)]
+                    |row, next| code(&mut seen, key(values[row]), next),
+                )
             }
             Self::Whole(values) => {
                 // Most lie close together, and those need no hashing.
                 let mut near = vec![u32::MAX; rows.len().min(1 << 18)];
                 let lowest = values.non_null_values_iter().next().unwrap_or(0).wrapping_sub(near.len() as i64 / 2);
-                walk(rows, note, |row, next| {
-                    let value = values.get(row);
-                    match value.and_then(|value| near.get_mut(usize::try_from(value.wrapping_sub(lowest)).ok()?)) {
-                        Some(code) if *code != u32::MAX => *code,
-                        Some(code) => {
-                            *code = next;
-                            next
+                walk(
+                    rows,
+                    note,
+                    #[inline(always)]
+                    |row, next| {
+                        let value = values.get(row);
+                        match value.and_then(|value| near.get_mut(usize::try_from(value.wrapping_sub(lowest)).ok()?)) {
+                            Some(code) if *code != u32::MAX => Some(*code),
+                            Some(code) => next.inspect(|&next| *code = next),
+                            None => code(&mut seen, value.map(i64::cast_unsigned), next),
                         }
-                        None => code(&mut seen, value.map(i64::cast_unsigned), next),
-                    }
-                })
+                    },
+                )
             }
             Self::Text(values) => {
                 let (mut short, mut middling, mut long) = (PlHashMap::new(), PlHashMap::new(), PlHashMap::new());
                 let views = &values.views()[..];
                 // Numbers are quicker to hash and compare than strings, whose bytes lie elsewhere.
-                walk(rows, note, |row, next| match views[row] {
-                    _ if values.is_null(row) => code(&mut seen, None, next),
-                    view if view.is_inline() => code(&mut short, view.as_u128(), next),
-                    view if view.length <= 32 => code(&mut middling, as_words(values.value(row).as_bytes()), next),
-                    _ => code(&mut long, values.value(row), next),
-                })
+                walk(
+                    rows,
+                    note,
+                    #[inline(always)]
+                    |row, next| match views[row] {
+                        _ if values.is_null(row) => code(&mut seen, None, next),
+                        view if view.is_inline() => code(&mut short, view.as_u128(), next),
+                        view if view.length <= 32 => code(&mut middling, as_words(values.value(row).as_bytes()), next),
+                        _ => code(&mut long, values.value(row), next),
+                    },
+                )
             }
         }
     }
@@ -140,16 +161,21 @@ pub(super) fn part_size(rows: usize) -> usize {
     rows.div_ceil(rayon::current_num_threads()).max(1 << 16)
 }
 
-/// `code_of` is given the next free code, which it takes for a value that is new.
+/// `code_of` is given the next free code, which it takes for a value that is new. Given none, it only starts to fetch
+/// what it will need for that row.
 #[inline(always)]
 fn walk(
-    rows: impl Iterator<Item = usize>,
+    rows: impl Iterator<Item = usize> + Clone,
     mut note: impl FnMut(u32),
-    mut code_of: impl FnMut(usize, u32) -> u32,
+    mut code_of: impl FnMut(usize, Option<u32>) -> Option<u32>,
 ) -> Vec<usize> {
-    let mut firsts = Vec::new();
+    let (mut firsts, mut later_rows) = (Vec::new(), rows.clone());
+    later_rows.nth(16);
     for row in rows {
-        let code = code_of(row, firsts.len() as u32);
+        if let Some(later) = later_rows.next().filter(|_| firsts.len() > MOST_CACHED) {
+            code_of(later, None);
+        }
+        let Some(code) = code_of(row, Some(firsts.len() as u32)) else { continue };
         if code as usize == firsts.len() {
             firsts.push(row);
         }
@@ -158,10 +184,17 @@ fn walk(
     firsts
 }
 
-/// Nearly every key is an old one, and `get` is much quicker than `entry`.
 #[inline(always)]
-fn code<K: Hash + Eq>(seen: &mut PlHashMap<K, u32>, key: K, next: u32) -> u32 {
-    seen.get(&key).copied().unwrap_or_else(|| *seen.entry(key).or_insert(next))
+fn code<K: Hash + Eq>(seen: &mut PlHashMap<K, u32>, key: K, next: Option<u32>) -> Option<u32> {
+    let Some(next) = next else {
+        seen.raw_entry().from_hash(seen.hasher().hash_one(&key), |likely| {
+            hardware::fetch_around(likely);
+            true
+        });
+        return None;
+    };
+    // Nearly every key is an old one, and `get` is much quicker than `entry`.
+    Some(seen.get(&key).copied().unwrap_or_else(|| *seen.entry(key).or_insert(next)))
 }
 
 /// Text of 8 to 32 bytes as four words, which overlap as they must, and its length.
@@ -177,11 +210,11 @@ pub(super) fn counts(series: &Series) -> Result<Vec<(usize, usize)>> {
     let mut parts: Vec<_> = (0..rows).step_by(size).map(|start| (start..rows.min(start + size), Vec::new())).collect();
     let distinct = Values::of(series)?.distinct(&mut parts, |counts, code| match counts.get_mut(code as usize) {
         Some(count) => *count += 1,
-        None => counts.push(1),
+        None => counts.push(1_u32),
     });
     let mut all: Vec<_> = distinct.first_rows.iter().map(|&row| (row, 0)).collect();
     for ((_, counts), ranks) in parts.iter().zip(&distinct.ranks) {
-        counts.iter().zip(ranks).for_each(|(count, &rank)| all[rank as usize].1 += count);
+        counts.iter().zip(ranks).for_each(|(&count, &rank)| all[rank as usize].1 += count as usize);
     }
     Ok(all)
 }

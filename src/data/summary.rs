@@ -71,6 +71,7 @@ pub(crate) fn mean_and_spread(values: &[f64]) -> (f64, f64) {
 /// A centre with few digits and a power of two near 1 / spread, so that using them rounds as little as can be.
 pub(crate) fn round_centre_and_scale(values: &[f64], centred: bool) -> (f64, f64) {
     let first = values.first().copied().filter(|_| centred).unwrap_or(0.0);
+    // Unlike `f64::max`, a bare comparison has no NaN to look out for.
     let reach =
         values.iter().map(|value| (value - first).abs()).fold(0.0, |most, gap| if gap > most { gap } else { most });
     if !reach.is_normal() {

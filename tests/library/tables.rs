@@ -153,6 +153,21 @@ fn a_long_column_has_the_same_levels_in_every_part() -> Result<()> {
 }
 
 #[test]
+fn very_many_levels_are_each_counted() -> Result<()> {
+    let keys: Vec<i64> = Random::new(3).uniform(200_000, 0, 40_000)?.iter().map(|draw| *draw as i64 * 1009).collect();
+    let mut expected = std::collections::BTreeMap::new();
+    keys.iter().for_each(|&key| *expected.entry(key).or_insert(0.0) += 1.0);
+    let padded = |width: usize| keys.iter().map(|key| format!("{key:0width$}")).collect::<Vec<_>>();
+    let table = df!("whole" => &keys, "short" => padded(9), "middling" => padded(20), "long" => padded(40))?;
+    let table = table.derive("decimal", col("whole") / lit(2))?;
+    for name in ["whole", "short", "middling", "long", "decimal"] {
+        let counts = table.value_counts(name)?.sort_by(name)?.values("count")?;
+        assert!(counts.iter().eq(expected.values()), "{name}");
+    }
+    Ok(())
+}
+
+#[test]
 fn correlations_use_the_rows_where_both_are_present() -> Result<()> {
     let data = crate::simulated(20_001, 2, 6).derive("x1", col("x1") + lit(1e9))?.derive("flat", lit(0.1))?;
     let only_class_one = |name| when(col("c").eq(1)).then(col(name)).otherwise(lit(NULL));

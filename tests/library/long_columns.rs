@@ -37,7 +37,9 @@ fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
 #[test]
 fn late_decimal_commas_outvote_early_points() -> Result<()> {
     let [early, late] = ["1.200;1\n0.125;1\n<5;1\n".repeat(30_000), "2,5;1\n".repeat(40_000)];
-    assert_eq!(texts(&read(format!("a;b\n{early}{late}"))?.first_rows(2), "a"), ["1200", "0.125"]);
+    for late in [late.clone(), late.replace("2,5", "1.234.567")] {
+        assert_eq!(texts(&read(format!("a;b\n{early}{late}"))?.first_rows(2), "a"), ["1200", "0.125"]);
+    }
     Ok(())
 }
 
@@ -90,6 +92,15 @@ proptest::proptest! {
         let cells: Vec<_> = cells.iter().map(String::as_str).collect();
         let exact: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
         proptest::prop_assert_eq!(&read(file(&cells, "1"))?.values("a")?[3000..6000], &exact);
+    }
+
+    #[test]
+    fn text_of_every_length_is_whole(cells in proptest::collection::vec("[a-mé][a-mé日]{0,14}", 3000)) {
+        let cells: Vec<_> = cells.iter().map(String::as_str).collect();
+        let table = read(file(&cells, "z"))?;
+        proptest::prop_assert_eq!(texts(&table.slice(66_000, 3000), "a"), cells.as_slice());
+        let kinds = cells.iter().collect::<std::collections::BTreeSet<_>>().len();
+        proptest::prop_assert_eq!(table.value_counts("a")?.height(), kinds + usize::from(!cells.contains(&"z")));
     }
 
     #[test]

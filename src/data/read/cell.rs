@@ -74,13 +74,12 @@ pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&st
 
 /// A cell of a text column. In one that is `exact`, a word such as `NA` stands for itself.
 #[inline(always)]
-pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<Cow<'a, str>> {
+pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<&'a str> {
     let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && (cell == "#N/A" || !exact));
-    (!is_absent).then(|| guard::guarded(cell).map_or_else(|| composed(number::plainly(cell)), Cow::Borrowed))
+    if is_absent { None } else { Some(guard::guarded(cell).unwrap_or(number::plainly(cell))) }
 }
 
 /// With each accent joined to its letter. macOS may store them apart, and then `é` would not equal a typed `é`.
-#[inline(always)]
 pub(super) fn composed(text: &str) -> Cow<'_, str> {
     // Where the answer is `No`, it would also merge rare Han characters that names tell apart.
     if !text.is_ascii() && is_nfc_quick(text.chars()) == IsNormalized::Maybe {

@@ -49,6 +49,7 @@ fn full_year(year: i32) -> i32 {
 }
 
 /// The date in figures that `cell` starts with, and the rest. Most are so, and chrono's formats take ten times as long.
+#[inline(always)]
 fn in_figures(cell: &str, day_first: bool) -> Option<(NaiveDate, &str)> {
     // The commonest spelling needs no search for its parts.
     if let Some(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]) = cell.as_bytes().first_chunk()
@@ -100,6 +101,12 @@ fn time(rest: &str) -> Option<NaiveTime> {
     })
 }
 
+#[inline(always)]
+fn with_time((date, rest): (NaiveDate, &str)) -> Option<i64> {
+    let time = time(rest)?;
+    (1000..=9999).contains(&date.year()).then(|| date.and_time(time).and_utc().timestamp_micros())
+}
+
 /// Microseconds since 1970. A time with an offset is converted to UTC.
 pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
     in_ascii_figures(cell, day_first).or_else(|| match narrowed(cell) {
@@ -113,10 +120,6 @@ fn in_ascii_figures(cell: &str, day_first: bool) -> Option<i64> {
     if !(6..=40).contains(&cell.len()) {
         return None;
     }
-    let with_time = |(date, rest): (NaiveDate, &str)| {
-        let time = time(rest)?;
-        (1000..=9999).contains(&date.year()).then(|| date.and_time(time).and_utc().timestamp_micros())
-    };
     let by_format = |format: &&str| {
         let (date, rest) = NaiveDate::parse_and_remainder(cell, format).ok()?;
         with_time((if format.ends_with("%y") { date.with_year(full_year(date.year() % 100))? } else { date }, rest))

@@ -17,11 +17,28 @@ pub(super) struct Window<'a> {
     size: usize,
 }
 
-/// [`Window::decimal`] for a cell that stands alone, which takes four times as long.
+/// [`Window::read`] for a decimal number that stands alone, which takes four times as long.
 pub(super) fn parse(cell: &[u8], mark: u8) -> Option<f64> {
     let mut bytes = [0; 33];
     bytes[33_usize.checked_sub(cell.len())?..].copy_from_slice(cell);
-    Window::ending(&bytes, cell.len()).decimal(mark)
+    Window::ending(&bytes, cell.len()).read(Spelling::Decimal(mark)).map(from_bits)
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Spelling {
+    Whole,
+    /// With its decimal mark.
+    Decimal(u8),
+    /// As in `1.5e-03`.
+    Scientific,
+}
+
+pub(super) fn as_bits(number: f64) -> i64 {
+    number.to_bits().cast_signed()
+}
+
+pub(super) fn from_bits(bits: i64) -> f64 {
+    f64::from_bits(bits.cast_unsigned())
 }
 
 struct Figures {
@@ -40,20 +57,34 @@ impl<'a> Window<'a> {
         Self { text, size }
     }
 
-    /// `None` leaves the cell to a parser that knows more.
+    /// A whole number, or the bits of the nearest `f64`. `None` leaves the cell to a parser that knows more.
     #[inline(always)]
-    pub(super) fn whole(self) -> Option<i64> {
+    pub(super) fn read_by(self, simd: impl Simd, spelling: Spelling) -> Option<i64> {
+        match spelling {
+            Spelling::Whole => self.whole(simd),
+            Spelling::Decimal(mark) => self.decimal(simd, mark).map(as_bits),
+            Spelling::Scientific => self.scientific(simd).map(as_bits),
+        }
+    }
+
+    /// The same with the vectors that every processor has, which need no looking for.
+    #[inline(always)]
+    pub(super) fn read(self, spelling: Spelling) -> Option<i64> {
+        dispatch!(Level::baseline(), simd => self.read_by(simd, spelling))
+    }
+
+    #[inline(always)]
+    fn whole(self, simd: impl Simd) -> Option<i64> {
         if let (1, [.., digit @ b'0'..=b'9']) = (self.size, self.text) {
             return Some((digit - b'0').into());
         }
-        let Figures { minus, digits, decimals: None, .. } = self.figures(b'.')? else { return None };
+        let Figures { minus, digits, decimals: None, .. } = self.figures(simd, b'.')? else { return None };
         Some(digits.cast_signed() * (1 - 2 * i64::from(minus)))
     }
 
-    /// The nearest `f64`, or `None` likewise.
     #[inline(always)]
-    pub(super) fn decimal(self, mark: u8) -> Option<f64> {
-        let Figures { minus, digits, count, decimals } = self.figures(mark)?;
+    fn decimal(self, simd: impl Simd, mark: u8) -> Option<f64> {
+        let Figures { minus, digits, count, decimals } = self.figures(simd, mark)?;
         let size = match count {
             // Both sides are exact, so the division rounds only once.
             ..=14 => digits.cast_signed() as f64 / TENS[decimals.unwrap_or(0)].cast_signed() as f64,
@@ -62,27 +93,21 @@ impl<'a> Window<'a> {
         Some(signed(minus, size))
     }
 
-    /// The same for a cell such as `1.5e-03`.
     #[inline(always)]
-    pub(super) fn scientific(self) -> Option<f64> {
+    fn scientific(self, simd: impl Simd) -> Option<f64> {
         let (text, &[b'e' | b'E', sign @ (b'+' | b'-'), tens @ b'0'..=b'9', ones @ b'0'..=b'9']) =
             self.text.split_last_chunk()?
         else {
             return None;
         };
-        let Figures { minus, digits, decimals, .. } = Window::ending(text, self.size.checked_sub(4)?).figures(b'.')?;
+        let Figures { minus, digits, decimals, .. } =
+            Window::ending(text, self.size.checked_sub(4)?).figures(simd, b'.')?;
         let exponent = isize::from(10 * (tens - b'0') + (ones - b'0')) * (1 - 2 * isize::from(sign == b'-'));
         Some(signed(minus, nearest(digits, decimals.unwrap_or(0).checked_sub_signed(exponent)?)?))
     }
 
-    /// The vectors that every processor has are all but as quick here as the widest.
     #[inline(always)]
-    fn figures(self, mark: u8) -> Option<Figures> {
-        dispatch!(Level::baseline(), simd => self.figures_by(simd, mark))
-    }
-
-    #[inline(always)]
-    fn figures_by<S: Simd>(self, simd: S, mark: u8) -> Option<Figures> {
+    fn figures<S: Simd>(self, simd: S, mark: u8) -> Option<Figures> {
         let last: &[u8; 33] = self.text.last_chunk().filter(|_| (1..=MOST_BYTES).contains(&self.size))?;
         // A branch on the sign would be mispredicted half the time.
         let minus = last[33 - self.size] == b'-';

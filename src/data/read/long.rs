@@ -4,6 +4,7 @@
 //! again and that column is typed from all its cells. So the table is the same either way. Whole numbers can also turn
 //! into decimal ones on the way.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -177,6 +178,8 @@ impl Rows {
             rows.ends_in_totals = batch.last_row().map_or(rows.ends_in_totals, |row| totals::label(row).is_some());
         };
         head.layout.cut(&text, 0, &mut take).ok()?;
+        let is_latin = LazyCell::new(|| text.is_ascii() || encoding_rs::mem::is_str_latin1(&text));
+        rows.parsed.iter_mut().flatten().for_each(|parsed| parsed.check_accents(|| !*is_latin));
         Some(Self { count: piece.rows, pieces: vec![piece], ..rows })
     }
 

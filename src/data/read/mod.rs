@@ -16,6 +16,7 @@ mod parquet;
 mod parser;
 mod records;
 mod source;
+mod texts;
 pub(super) mod totals;
 mod typing;
 pub(super) mod units;

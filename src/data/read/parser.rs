@@ -1,16 +1,16 @@
 //! Columns whose type is known before their cells are read.
 
+use fearless_simd::{Level, dispatch};
 use polars::prelude::*;
-use polars_arrow::array::Utf8ViewArrayBuilder;
-use polars_arrow::array::builder::{ShareStrategy, StaticArrayBuilder};
 use polars_arrow::bitmap::MutableBitmap;
 
-use super::cell::{boolean, decimal_number, read_cell, text_cell, whole_number};
+use super::cell::{boolean, decimal_number, is_decomposed, read_cell, text_cell, whole_number};
 use super::delimited::Batch;
-use super::digits::Window;
+use super::digits::{Spelling, as_bits, from_bits};
 use super::grid::{Cells, trim};
 use super::number::may_show_mark;
 use super::records::Cell;
+use super::texts::Texts;
 use super::typing::{Convention, Doubt, Reading, TextColumn, date_series};
 use super::{TableReader, date};
 use crate::hardware;
@@ -70,16 +70,12 @@ impl Parser {
     }
 }
 
-fn as_bits(number: f64) -> i64 {
-    number.to_bits().cast_signed()
-}
-
 /// Some rows of such a column.
 pub(super) struct Parsed {
     parser: Parser,
     /// Numbers, dates and booleans, each in 64 bits.
     values: Vec<i64>,
-    text: Utf8ViewArrayBuilder,
+    text: Texts,
     /// It may end early, and then the rows past its end have values.
     present: MutableBitmap,
     fits: bool,
@@ -90,12 +86,10 @@ pub(super) struct Parsed {
 impl Parsed {
     pub(super) fn with_room(parser: Parser, rows: usize) -> Self {
         let (values, texts) = if let Kind::Text(_) = parser.kind { (0, rows) } else { (rows, 0) };
-        let mut text = Utf8ViewArrayBuilder::new(ArrowDataType::Utf8View);
-        text.reserve(texts);
         Self {
             parser,
             values: hardware::with_capacity(values),
-            text,
+            text: Texts::with_room(texts),
             present: MutableBitmap::new(),
             fits: true,
             has_nan: false,
@@ -116,21 +110,11 @@ impl Parsed {
         loop {
             let cells = batch.column(column, done);
             done += match self.parser.kind {
-                Kind::Whole if options.missing.is_empty() => self.extend_while(
-                    cells,
-                    #[inline(always)]
-                    |window| window.whole(),
-                ),
-                Kind::Decimal(mark) if options.missing.is_empty() => self.extend_while(
-                    cells,
-                    #[inline(always)]
-                    move |window| window.decimal(mark as u8).map(as_bits),
-                ),
-                Kind::Unmarked if options.missing.is_empty() => self.extend_while(
-                    cells,
-                    #[inline(always)]
-                    |window| window.scientific().map(as_bits),
-                ),
+                Kind::Whole if options.missing.is_empty() => self.extend_while(cells, || Spelling::Whole),
+                Kind::Decimal(mark) if options.missing.is_empty() => {
+                    self.extend_while(cells, move || Spelling::Decimal(mark as u8))
+                }
+                Kind::Unmarked if options.missing.is_empty() => self.extend_while(cells, || Spelling::Scientific),
                 Kind::Text(doubt) => return self.extend_text(cells, doubt, options),
                 _ => {
                     return cells.for_each(
@@ -145,24 +129,17 @@ impl Parsed {
         }
     }
 
-    /// Takes cells for as long as `quickly` knows them, and says how many.
+    /// Takes cells for as long as they are spelled so, and says how many. As a function, each spelling gets its own loop.
     #[inline(never)]
-    fn extend_while<'a>(
-        &mut self,
-        cells: impl Iterator<Item = Cell<'a>>,
-        quickly: impl Fn(Window<'_>) -> Option<i64>,
-    ) -> usize {
+    fn extend_while<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>, spelling: impl Fn() -> Spelling) -> usize {
         // As a local, its length stays in a register.
         let (before, mut values) = (self.values.len(), std::mem::take(&mut self.values));
-        hardware::with_wide_vectors(
-            #[inline(always)]
-            || {
-                for cell in cells {
-                    let Some(value) = quickly(cell.window()) else { break };
-                    values.push(value);
-                }
-            },
-        );
+        dispatch!(Level::new(), simd => {
+            for cell in cells {
+                let Some(value) = cell.window().read_by(simd, spelling()) else { break };
+                values.push(value);
+            }
+        });
         self.values = values;
         self.values.len() - before
     }
@@ -191,7 +168,7 @@ impl Parsed {
                     .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
             }),
             Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
-            Kind::Text(doubt) => return self.push_text(cell, doubt, options),
+            Kind::Text(doubt) => return self.push_text(cell, "", doubt, options),
         };
         let value = value.flatten().unwrap_or_else(|| {
             self.fits &= value.is_some();
@@ -203,15 +180,20 @@ impl Parsed {
     #[inline(never)]
     fn extend_text<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>, doubt: Doubt, options: &TableReader) {
         for cell in cells {
-            self.push_text(trim(&cell.text()), doubt, options);
+            self.push_text(trim(&cell.text()), cell.source(), doubt, options);
         }
     }
 
     #[inline(always)]
-    fn push_text(&mut self, cell: &str, doubt: Doubt, options: &TableReader) {
-        self.fits &= !doubt.is_raised_by(cell);
+    fn push_text(&mut self, cell: &str, source: &str, doubt: Doubt, options: &TableReader) {
         let text = text_cell(cell, options, false).unwrap_or_else(|| self.gap());
-        self.text.push_value_ignore_validity(&text);
+        self.text.push(text, source);
+        self.fits &= !doubt.is_raised_by(cell);
+    }
+
+    /// Text whose accents stand apart is left to be read the long way.
+    pub(super) fn check_accents(&mut self, may_stand_apart: impl FnOnce() -> bool) {
+        self.fits &= !(self.text.len() > 0 && may_stand_apart() && self.text.pushed().any(is_decomposed));
     }
 
     #[cold]
@@ -249,7 +231,7 @@ impl Parsed {
         self.present.extend_from_slice(next.present.as_slice(), 0, next.present.len());
         self.values.extend(next.values);
         if let Kind::Text(_) = self.parser.kind {
-            self.text.extend(&next.text.freeze(), ShareStrategy::Always);
+            self.text.append(next.text);
         }
         self.has_nan |= next.has_nan;
         self.fits &= next.fits && next.parser.kind == self.parser.kind;
@@ -261,14 +243,14 @@ impl Parsed {
         let series = match self.parser.kind {
             Kind::Whole => Int64Chunked::from_vec_validity(name, values, present).into_series(),
             Kind::Decimal(_) | Kind::Unmarked => {
-                let numbers = values.into_iter().map(|bits| f64::from_bits(bits.cast_unsigned()));
+                let numbers = values.into_iter().map(from_bits);
                 Float64Chunked::from_vec_validity(name, numbers.collect(), present).into_series()
             }
             Kind::Date { has_times, .. } => {
                 date_series(Int64Chunked::from_vec_validity(name, values, present), has_times)
             }
             Kind::Boolean => Int64Chunked::from_vec_validity(name, values, present).equal(1).into_series(),
-            Kind::Text(_) => StringChunked::with_chunk(name, self.text.freeze().with_validity(present)).into_series(),
+            Kind::Text(_) => StringChunked::with_chunk(name, self.text.appended().with_validity(present)).into_series(),
         };
         Reading::Settled(series, self.parser.shown)
     }

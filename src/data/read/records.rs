@@ -58,6 +58,10 @@ pub(super) struct Cell<'a> {
 impl<'a> Cell<'a> {
     pub(super) const EMPTY: Self = Self { text: "", start: 0, end: 0, quoting: Quoting::Undone };
 
+    pub(super) fn source(self) -> &'a str {
+        self.text
+    }
+
     /// The first byte of its trimmed text, where that is plain to see.
     #[inline(always)]
     pub(super) fn initial(self) -> Option<u8> {

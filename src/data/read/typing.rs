@@ -4,10 +4,10 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::cell::{
-    PLACEHOLDERS, boolean, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
+    PLACEHOLDERS, boolean, composed, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
     text_cell, whole_number,
 };
-use super::digits::Window;
+use super::digits::{Spelling, Window, from_bits};
 use super::grid::{Cells, Declared, Grid};
 use super::number::{may_be_grouped, narrowed, needs_mark};
 use super::{TableReader, date, guard, number};
@@ -53,15 +53,16 @@ pub(super) enum Doubt {
 }
 
 impl Doubt {
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_raised_by(self, cell: &str) -> bool {
         match self {
             Self::None => false,
             Self::Namibia => cell == "NA",
             Self::Thousands => may_be_grouped(cell),
             Self::DecimalComma => {
-                let mut marks = cell.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b'-');
-                !matches!((marks.next(), marks.next()), (None | Some(b'.'), None)) && needs_mark(cell, ',')
+                // Without a comma, it takes two groups of three digits.
+                (cell.len() > 8 || cell.bytes().fold(false, |found, byte| found | (byte == b',')))
+                    && needs_mark(cell, ',')
             }
         }
     }
@@ -135,10 +136,11 @@ impl TextColumn<'_> {
         // Among two-letter codes, NA is Namibia.
         let exact = exact || (self.may_be_countries() && self.cells().any(|cell| !is_missing(cell)));
         let piece = |cells: &&Cells| {
-            StringChunked::from_iter_options(
-                PlSmallStr::EMPTY,
-                cells.iter().map(|cell| text_cell(cell, self.options, exact)),
-            )
+            let texts = cells.iter().map(|cell| {
+                let text = text_cell(cell, self.options, exact)?;
+                Some(if guard::guarded(cell).is_some() { text.into() } else { composed(text) })
+            });
+            StringChunked::from_iter_options(PlSmallStr::EMPTY, texts)
         };
         let pieces: Vec<_> = self.pieces.par_iter().map(piece).collect();
         let chunks = pieces.iter().flat_map(|piece| piece.downcast_iter().cloned());
@@ -146,12 +148,14 @@ impl TextColumn<'_> {
     }
 
     pub(super) fn whole_numbers(&self) -> Option<Int64Chunked> {
-        self.parse(|window| window.whole(), whole_number)
+        self.parse(|window| window.read(Spelling::Whole), whole_number)
     }
 
     fn numbers(&self, mark: char) -> Option<Series> {
-        let numbers =
-            self.parse::<Float64Type>(|window| window.decimal(mark as u8), |cell| decimal_number(cell, mark))?;
+        let numbers = self.parse::<Float64Type>(
+            |window| window.read(Spelling::Decimal(mark as u8)).map(from_bits),
+            |cell| decimal_number(cell, mark),
+        )?;
         let grouped_whole =
             self.cells().all(|cell| !narrowed(cell).contains([mark, 'e', 'E', '%']) || is_among(cell, PLACEHOLDERS))
                 && numbers.iter().flatten().all(|number| number.abs() < 1e15);

@@ -4,8 +4,8 @@ use polars::prelude::{PlHashSet, Series};
 use rayon::prelude::*;
 
 use super::read::cell::is_code;
-use super::read::date;
 use super::read::number::parse_loosely;
+use super::read::{date, units};
 use crate::Error;
 use crate::error::{listed, shortened};
 use crate::notice::Warning;
@@ -81,19 +81,36 @@ pub(super) fn odd_cells(series: &Series) -> Option<Error> {
     )))
 }
 
+/// For a column of text such as `170 cm`, how to have it as numbers.
+pub(super) fn unit_advice(series: &Series) -> Option<String> {
+    let unit = units::shared(filled_cells(series).map(|(_, cell)| cell))?;
+    let name = series.name().as_str();
+    Some(format!(
+        "Column `{name}` is text because `{unit}` follows its numbers. `TableReader::new(…).numbers({name:?})` reads it \
+         as numbers."
+    ))
+}
+
+fn first_odd_cell(series: &Series) -> Option<String> {
+    let has_codes = || filled_cells(series).take(SAMPLED_CELLS).any(|(_, cell)| is_code(cell));
+    let (name, meant) = (series.name().as_str(), Meant::of(series).filter(|_| !has_codes())?);
+    let cell = meant.odd_cells(series).next()?;
+    Some(format!(
+        "Column `{name}` is text because of {cell} (counting from 0). {}. If it is meant as text, read it with \
+         `TableReader::new(…).text({name:?})`.",
+        meant.remedy(name)
+    ))
+}
+
 /// Warns of such columns in a table that was just read, since summaries would leave them out with no word.
 pub(super) fn announce<'a>(columns: impl Iterator<Item = &'a Series>) {
     let text: Vec<_> = columns.filter(|series| series.dtype().is_string()).collect();
-    let first_odd = |series: &&'a Series| {
-        let has_codes = || filled_cells(series).take(SAMPLED_CELLS).any(|(_, cell)| is_code(cell));
-        let meant = Meant::of(series).filter(|_| !has_codes())?;
-        Some((series.name().as_str(), meant, meant.odd_cells(series).next()?))
+    let advice = |series: &&'a Series| {
+        Some((series.name(), first_odd_cell(series).or_else(|| unit_advice(&series.head(Some(SAMPLED_CELLS))))?))
     };
-    let found: Vec<_> = text.par_iter().with_min_len(4).filter_map(first_odd).collect();
-    let Some(((name, meant, cell), others)) = found.split_first() else { return };
-    let mut message = format!("Column `{name}` is text because of {cell} (counting from 0). {}.", meant.remedy(name));
-    if !others.is_empty() {
-        message += &format!(" Odd cells also make text of {}.", listed(others.iter().map(|other| other.0), 8));
-    }
-    Warning::new("mistyped", message).announce();
+    let found: Vec<_> = text.par_iter().with_min_len(4).filter_map(advice).collect();
+    let Some(((_, advice), others)) = found.split_first() else { return };
+    let names = listed(others.iter().map(|other| other.0), 8);
+    let more = if others.is_empty() { String::new() } else { format!(" Odd cells also make text of {names}.") };
+    Warning::new("mistyped", format!("{advice}{more}")).announce();
 }

@@ -5,7 +5,7 @@ use polars::prelude::*;
 use super::column::{self, find};
 use super::expression::evaluate;
 use super::levels::Levels;
-use super::mistyped::is_mostly_numbers;
+use super::mistyped::{is_mostly_numbers, unit_advice};
 use super::read::number::text_as_numbers;
 use crate::Result;
 use crate::error::fail;
@@ -70,6 +70,9 @@ pub(super) fn rename_column(frame: &DataFrame, from: &str, to: &str) -> Result<D
 
 pub(super) fn as_numbers(frame: &DataFrame, name: &str) -> Result<DataFrame> {
     let series = find(frame, name)?;
+    if let Some(advice) = unit_advice(series) {
+        fail!("{advice}");
+    }
     match column::is_text(series) {
         true => with_values(frame, name, &text_as_numbers(series.cast(&DataType::String)?.str()?)?),
         false => with_values(frame, name, &column::series_numbers(series)?),

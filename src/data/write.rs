@@ -13,11 +13,10 @@ use rayon::prelude::*;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
-use super::read::cell::{is_code, is_decomposed, is_missing, looks_typed};
+use super::read::cell::{is_code, is_missing, looks_typed};
 use super::read::guard::{guard, guarded, is_formula, is_odd_name};
-use super::read::header::TOP_ROWS;
 use super::read::totals::is_label;
-use super::read::units::is_unit;
+use super::read::units::value_under_unit;
 use super::read::workbook::Declared;
 use crate::error::fail;
 use crate::{Error, Result};
@@ -98,16 +97,9 @@ fn parquet(frame: &DataFrame, out: &mut (dyn Write + Send)) -> PolarsResult<()> 
     writer.finish().map(drop)
 }
 
-/// Whether reading would trim `cell`, take an apostrophe off it or join its accents.
+/// Whether reading would trim `cell`, or take an apostrophe off it.
 fn would_change(cell: &str) -> bool {
-    cell.is_empty() || cell.trim() != cell || guarded(cell).is_some() || is_decomposed(cell)
-}
-
-/// The first cell, if reading could take it for the unit of the others.
-fn seeming_unit(series: &Series) -> Option<String> {
-    let text = column::is_text(series).then(|| series.head(Some(TOP_ROWS)).cast(&DataType::String).ok())??;
-    let mut cells = text.try_str()?.iter().flatten();
-    cells.next().filter(|first| is_unit(first) && cells.all(looks_typed)).map(str::to_owned)
+    cell.is_empty() || cell.trim() != cell || guarded(cell).is_some()
 }
 
 fn empty_rows(frame: &DataFrame) -> Vec<u32> {
@@ -129,10 +121,10 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
             let text = text.str()?;
             let retyped = text.iter().flatten().all(|cell| looks_typed(cell) && !is_code(cell));
             let totals = text.iter().next_back().flatten().filter(|cell| is_label(cell));
-            let unit = seeming_unit(&series);
+            let under_unit = value_under_unit(text.iter().flatten());
             let misread = |cell: &str| {
                 retyped
-                    || [totals, unit.as_deref()].contains(&Some(cell))
+                    || [totals, under_unit].contains(&Some(cell))
                     || would_change(cell)
                     || is_formula(cell)
                     || is_missing(cell)
@@ -191,7 +183,8 @@ fn write_column(sheet: &mut Worksheet, column: u16, series: &Series) -> Result<(
         series.name().len().clamp(if column::is_date(series) { 19 } else { 10 }, 40) as u32 + 2,
     )?;
     sheet.write_string_with_format(0, column, heading(series.name(), false), &Format::new().set_bold())?;
-    let unit = seeming_unit(series);
+    let as_text = column::is_text(series).then(|| series.cast(&DataType::String).ok()).flatten();
+    let under_unit = as_text.as_ref().and_then(|text| value_under_unit(text.try_str()?.iter().flatten()));
     for (row, value) in (1..).zip(series.iter()) {
         let number = value.dtype().is_numeric().then(|| value.extract::<f64>()).flatten();
         // Excel has no infinity, no whole numbers past 15 digits, and no dates before March 1900.
@@ -214,7 +207,7 @@ fn write_column(sheet: &mut Worksheet, column: u16, series: &Series) -> Result<(
             (_, _, Some(stamp)) => sheet.write_datetime_with_format(row, column, stamp.naive_utc(), &time)?,
             _ => {
                 let text = value.str_value();
-                let misread = would_change(&text) || text == GAP || unit.as_deref() == Some(&text);
+                let misread = would_change(&text) || text == GAP || under_unit == Some(&text);
                 sheet.write_string(row, column, if misread { guard(&text) } else { text.into() })?
             }
         };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use polars::prelude::{DataFrame, IdxSize, PlHashMap, PlIndexMap};
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use super::design::{Atom, Design, Target};
 use super::expression::Expression;
@@ -167,15 +168,23 @@ fn classes(column: &str, values: Vec<String>, positive: Option<&str>) -> Result<
     Ok(Target::Classes { names: vec![negative, positive.to_owned()], members })
 }
 
-/// Levels sort without regard to case, so those that differ only by it are neighbours.
-fn case_warning(name: &str, levels: &[String]) -> Option<Warning> {
-    let pair = levels.windows(2).find(|pair| pair[0].to_lowercase() == pair[1].to_lowercase())?;
+/// For two levels that differ only in letter case, width, spaces or a closing point.
+fn lookalike_warning(name: &str, levels: &[String]) -> Option<Warning> {
+    let plain = |level: &str| {
+        let lower = level.nfkc().collect::<String>().to_lowercase();
+        lower.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let mut seen = PlHashMap::default();
+    let (first, second) = levels.iter().find_map(|level| Some((seen.insert(plain(level), level)?, level)))?;
+    let merged = match first.to_lowercase() == second.to_lowercase() {
+        true => format!("col({name:?}).str().to_lowercase()"),
+        false => format!("when(col({name:?}).eq(lit({second:?}))).then(lit({first:?})).otherwise(col({name:?}))"),
+    };
     let message = format!(
-        "`{name}` has both `{}` and `{}`, which count as different levels. \
-         To merge them: `df.derive({name:?}, col({name:?}).str().to_lowercase())?`.",
-        pair[0], pair[1]
+        "`{name}` has both `{first}` and `{second}`, which count as different levels. \
+         To merge them: `df.derive({name:?}, {merged})?`."
     );
-    Some(Warning::new("letter case", message))
+    Some(Warning::new("lookalike", message))
 }
 
 impl Sample {
@@ -210,7 +219,7 @@ impl Sample {
 
         let mut occurring: Vec<_> =
             categories.iter().map(|(name, levels)| (name.to_string(), found.occurring(levels))).collect();
-        warnings.extend(occurring.iter().filter_map(|(name, levels)| case_warning(name, levels)));
+        warnings.extend(occurring.iter().filter_map(|(name, levels)| lookalike_warning(name, levels)));
         let (target, targets) = match (outcome, occurring.drain(input_categories..).next()) {
             (Outcome::Classes { positive }, Some((name, values))) => {
                 let codes = places(&levels[input_categories], &values);

@@ -13,7 +13,7 @@ fn a_row_of_units_is_no_data() -> Result<()> {
     for repeats in REPEATS {
         let rows = "Ann,170,61.5,2020-03-14\nBob,NA,80,2021-12-01\n".repeat(repeats);
         let clean = read(format!("name,height,mass,day\n{rows}"))?;
-        for units in [",cm,kg,", "-,(cm),[kg],yyyy-mm-dd", "(text),m/s^2,KG/m²,n/a", ",%,,"] {
+        for units in [",cm,kg,", "-,(cm),[kg],yyyy-mm-dd", "(text),m/s^2,KG/m²,[day]", ",%,,"] {
             let table = read(format!("A title\nname,height,mass,day\n{units}\n{rows}"))?;
             assert!(table.equals_missing(&clean) && table.schema() == clean.schema(), "{units}: {table}");
         }
@@ -28,11 +28,48 @@ fn a_row_of_units_is_no_data() -> Result<()> {
 
 #[test]
 fn a_first_row_that_could_be_data_is_kept() -> Result<()> {
-    for first in ["m,", "m,-", "f,kg", ",absent", ",<5", ",3 kg", ",(12)", "(none),"] {
+    for first in [
+        "m,",
+        "m,-",
+        "f,kg",
+        ",absent",
+        ",<5",
+        ",3 kg",
+        ",(12)",
+        "(none),",
+        ",(none)",
+        "(not set),(D)",
+        ",T",
+        ",M",
+        "NA,m",
+    ] {
         assert_eq!(read(format!("sex,mass\n{first}\nf,61\nm,80\n"))?.height(), 3, "{first}");
     }
     assert_eq!(read("unit\nkg\ng\n1\n")?.height(), 3);
     assert_eq!(texts(&read_with("mass\nkg\n61\n", |reader| reader.header(true))?, "mass"), ["kg", "61"]);
+    Ok(())
+}
+
+#[test]
+fn a_unit_beside_each_number_comes_off_if_asked() -> Result<()> {
+    let text = "mass;n\n1.200 kg;1\n950,5kg;2\n-;3\n0 kg;4\n";
+    assert_says(read(text)?.as_numbers("mass"), &["`kg` follows", ".numbers(\"mass\")"]);
+    let numbers =
+        |text: &str| read_with(text, |reader| reader.numbers("mass").missing("0 kg"))?.drop_missing()?.values("mass");
+    assert_eq!(numbers(text)?, [1200.0, 950.5]);
+    assert_eq!(numbers("mass;n\n2 kg;1\n500 g;2\n7;3\n")?, [7.0], "unlike units never become numbers");
+    Ok(())
+}
+
+#[test]
+fn levels_that_look_alike_are_named_with_the_way_to_merge_them() -> Result<()> {
+    for odd in ["New\u{a0}York", "New  York", "New York.", "Ｎew York"] {
+        let table = df!("town" => ["Ayr", "New York", "New Zork", odd].repeat(3), "y" => (0..12).collect::<Vec<_>>())?;
+        let said = Linear::new("y ~ town").fit(&table)?.warnings().concat();
+        assert!(said.contains(&format!("lit({odd:?})")) && said.contains("lit(\"New York\")"), "{said}");
+        let merged = when(col("town").eq(lit(odd))).then(lit("New York")).otherwise(col("town"));
+        assert_eq!(Linear::new("y ~ town").fit(&table.derive("town", merged)?)?.warnings(), [""; 0]);
+    }
     Ok(())
 }
 
@@ -44,6 +81,8 @@ fn accents_equal_those_that_are_typed() -> Result<()> {
         assert_eq!(texts(&table.value_counts("town")?, "town"), ["Zürich", "が"]);
         assert_eq!(table.first_rows(3).keep_rows(col("town").eq(lit("Zürich")))?.values("Größe")?, [1.0, 2.0]);
     }
+    let odd = read("word,n\nVie\u{302}\u{323}t,1\n't Cafe\u{301},2\n's,3\n")?;
+    assert_eq!(texts(&odd, "word"), ["Việt", "'t Café", "'s"]);
     assert_eq!(texts(&read("name,n\n\u{fa19}田,1\n")?, "name"), ["\u{fa19}田"], "a name keeps its rare character");
     Ok(())
 }
@@ -57,9 +96,11 @@ fn full_width_figures_are_figures() -> Result<()> {
         let wide = table("￥１，２００\t－１２．５\t１００％\t２０２０年３月１４日\t１２％")?;
         assert!(wide.equals(&clean) && wide.schema() == clean.schema(), "{wide}");
     }
-    for text in ["００７", "1，2", "10²", "２０２０/3/14 １５：０４"] {
+    for text in ["００７", "1，2", "（1）", "10²", "２０２０/3/14 １５：０４"] {
         assert_eq!(texts(&read(format!("a\tb\n{text}\t1\n"))?, "a"), [text]);
     }
+    let long = read("id,n\n110101199003071234,1\n１１０１０１１９９００３０７１２３５,2\n")?;
+    assert_eq!(texts(&long, "id"), ["110101199003071234", "110101199003071235"]);
     assert_says(read("day,n\n０３/０４/２０２０,1\n"), &[".day_first("]);
     Ok(())
 }

@@ -42,7 +42,6 @@ const AWKWARD: &[&str] = &[
     "kg",
     "'kg",
     "(n)",
-    "e\u{301}",
     "１２",
 ];
 
@@ -116,5 +115,8 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() -> Result<()> {
 fn rows_that_look_like_totals_or_units_read_back() -> Result<()> {
     assert_reads_back(&df!("item" => ["a", "b", "Total"], "n" => [1_i64, 2, 3])?);
     assert_reads_back(&df!("size" => ["m", "38", "40"], "n" => [None, Some(2_i64), Some(3)])?);
+    for numbers in [197, 198, 199] {
+        assert_reads_back(&df!("x" => [vec!["kg"], vec!["1"; numbers], vec!["word"]].concat())?);
+    }
     Ok(())
 }

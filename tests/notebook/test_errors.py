@@ -158,10 +158,18 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
         ("x,y\ncm,kg\n1,2\n3,4\n", "", ["row of units", "`cm`, `kg`"]),
         ("x,y\n1,2\nabout 3,<4\n5,6\n", "", ["`x` is text because of `about 3` in row 1", "as_numbers", "text of `y`"]),
         ("x,y\n2020-03-14,2\nsoon,4\n2020-03-15,6\n", "", ["`soon` in row 1", "as dates"]),
+        ("x,y\n170 cm,2\n182 cm,4\n", "", ["`cm` follows", '.numbers("x")']),
         ("x,y\n1,2\nabout 3,4\n5,6\n", '.text("x")', []),
         ("zip,name\n01234,Ann\n99501,Bob\nK1A 0B1,7\n", "", []),
     ],
-    ids=["units", "words among numbers", "words among dates", "text that was asked for", "codes and names"],
+    ids=[
+        "units",
+        "words among numbers",
+        "words among dates",
+        "units in cells",
+        "text that was asked for",
+        "codes and names",
+    ],
 )
 def test_reading_names_what_it_left_out_or_could_not_type(kernel, tmp_path, text, option, words):
     (tmp_path / "t.csv").write_text(text)

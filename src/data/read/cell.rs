@@ -81,21 +81,19 @@ pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -
 
 /// With each accent joined to its letter. macOS may store them apart, and then `é` would not equal a typed `é`.
 pub(super) fn composed(text: &str) -> Cow<'_, str> {
-    // Where the answer is `No`, it would also merge rare Han characters that names tell apart.
-    if !text.is_ascii() && is_nfc_quick(text.chars()) == IsNormalized::Maybe {
-        text.nfc().collect()
-    } else {
-        text.into()
-    }
+    // Other text is left alone, since NFC would also merge rare Han characters that names tell apart.
+    let may_join = |character| is_nfc_quick(std::iter::once(character)) == IsNormalized::Maybe;
+    if !text.is_ascii() && text.chars().any(may_join) { text.nfc().collect() } else { text.into() }
 }
 
-pub(in crate::data) fn is_decomposed(text: &str) -> bool {
+pub(super) fn is_decomposed(text: &str) -> bool {
     composed(text) != text
 }
 
 #[inline(always)]
 pub(super) fn whole_number(cell: &str) -> Option<i64> {
-    cell.parse().ok().filter(|_| !is_code(cell))
+    let parse = |cell: &str| cell.parse().ok().filter(|_| !is_code(cell));
+    parse(cell).or_else(|| parse(&number::narrowed(cell)))
 }
 
 #[inline(always)]

@@ -126,7 +126,8 @@ fn in_ascii_figures(cell: &str, day_first: bool) -> Option<i64> {
     };
     match in_figures(cell, day_first) {
         Some(date) => with_time(date).or_else(|| Some(DateTime::parse_from_rfc3339(cell).ok()?.timestamp_micros())),
-        None => WORDED.iter().find_map(by_format),
+        None if cell.bytes().any(|byte| byte.is_ascii_digit()) => WORDED.iter().find_map(by_format),
+        None => None,
     }
 }
 

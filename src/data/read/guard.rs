@@ -1,16 +1,15 @@
 //! The leading apostrophe that keeps a cell as text, as it does in a spreadsheet.
 
-use super::cell::{composed, is_decomposed, looks_typed};
-use super::units::is_unit;
+use super::cell::looks_typed;
 
 /// Whether a spreadsheet that opens a CSV file would run `cell` as a formula.
 pub(in crate::data) fn is_formula(cell: &str) -> bool {
     cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
 }
 
-/// A header's name with single spaces and whole letters, as it will be typed.
+/// A header's name with single spaces, as it is usually wanted.
 pub(super) fn tidy_name(name: &str) -> String {
-    composed(name).split_whitespace().collect::<Vec<_>>().join(" ")
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Whether `name` would be tidied, or its line taken for a comment.
@@ -30,7 +29,7 @@ fn after_guard(text: &str) -> Option<&str> {
         return Some(padded);
     }
     let core = text.trim_start_matches('\'');
-    (is_formula(core) || is_odd_name(core) || looks_typed(core) || is_unit(core) || is_decomposed(core)).then_some(text)
+    (is_formula(core) || is_odd_name(core) || looks_typed(core)).then_some(text)
 }
 
 /// `cell` spelled so that [`guarded`] gives it back.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::error::{fail, listed};
 
 /// How many rows at the top of a file are looked at to find its shape.
-pub(in crate::data) const TOP_ROWS: usize = 200;
+pub(super) const TOP_ROWS: usize = 200;
 
 /// A row that is not empty, with its cells trimmed.
 pub(super) struct Row {

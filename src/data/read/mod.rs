@@ -9,7 +9,7 @@ mod digits;
 mod encoding;
 mod grid;
 pub(super) mod guard;
-pub(super) mod header;
+mod header;
 mod long;
 pub(super) mod number;
 mod parquet;
@@ -126,7 +126,8 @@ impl TableReader {
         self
     }
 
-    /// Reads `column` as numbers, with any other cells missing. Call it once per column.
+    /// Reads `column` as numbers, less a unit that all of them have, and with any other cells missing. Call it once per
+    /// column.
     pub fn numbers(mut self, column: &str) -> Self {
         self.numbers.push(column.to_owned());
         self

@@ -22,7 +22,9 @@ pub(super) fn plainly(cell: &str) -> &str {
 
 /// With the full-width digits, marks and signs of East Asian keyboards as ASCII. NFKC would also make 102 of `10²`.
 pub(super) fn narrowed(cell: &str) -> Cow<'_, str> {
-    let narrow = |wide: char| ('＄'..='９').contains(&wide).then(|| char::from((u32::from(wide) - 0xFEE0) as u8));
+    // Not the brackets, since `（1）` numbers an item and is no debt.
+    let narrow =
+        |wide: char| matches!(wide, '＄' | '％' | '＋'..='９').then(|| char::from((u32::from(wide) - 0xFEE0) as u8));
     match !cell.is_ascii() && cell.chars().any(|character| narrow(character).is_some()) {
         true => cell.chars().map(|character| narrow(character).unwrap_or(character)).collect(),
         false => cell.into(),

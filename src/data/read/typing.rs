@@ -10,7 +10,7 @@ use super::cell::{
 use super::digits::{Spelling, Window, from_bits};
 use super::grid::{Cells, Declared, Grid};
 use super::number::{may_be_grouped, narrowed, needs_mark};
-use super::{TableReader, date, guard, number};
+use super::{TableReader, date, guard, number, units};
 use crate::Result;
 use crate::data::{column, mistyped};
 use crate::error::{fail, suggestion};
@@ -136,10 +136,7 @@ impl TextColumn<'_> {
         // Among two-letter codes, NA is Namibia.
         let exact = exact || (self.may_be_countries() && self.cells().any(|cell| !is_missing(cell)));
         let piece = |cells: &&Cells| {
-            let texts = cells.iter().map(|cell| {
-                let text = text_cell(cell, self.options, exact)?;
-                Some(if guard::guarded(cell).is_some() { text.into() } else { composed(text) })
-            });
+            let texts = cells.iter().map(|cell| text_cell(cell, self.options, exact).map(composed));
             StringChunked::from_iter_options(PlSmallStr::EMPTY, texts)
         };
         let pieces: Vec<_> = self.pieces.par_iter().map(piece).collect();
@@ -256,6 +253,12 @@ impl TextColumn<'_> {
     }
 
     fn forced_numbers(&self) -> Reading {
+        let cells = || self.cells().map(|cell| if is_declared_missing(cell, self.options) { "" } else { cell });
+        if let Some(unit) = units::shared(cells()) {
+            let mut bare = Cells::default();
+            cells().for_each(|cell| bare.push(cell.strip_suffix(unit).unwrap_or(cell)));
+            return TextColumn { pieces: vec![&bare], options: self.options }.forced_numbers();
+        }
         self.by_mark(|mark| {
             let value = |cell| {
                 number::parse(cell, mark).filter(|_| !is_declared_missing(cell, self.options)).unwrap_or(f64::NAN)
@@ -310,6 +313,7 @@ pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFram
             None if name.is_empty() => format!("column_{}", columns.len() + 1),
             None => guard::tidy_name(number::plainly(name)),
         };
+        let name = composed(&name).into_owned();
         let declared = grid.declared.iter().find(|declared| declared.0 == index).map(|declared| declared.1);
         let declared = options.text.contains(&name).then_some(Declared::Text).or(declared);
         columns.push((name, cells, declared));

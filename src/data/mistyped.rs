@@ -37,10 +37,9 @@ impl Meant {
         if self == Self::Numbers { parse_loosely(cell).is_some() } else { date::is_date(cell) }
     }
 
-    /// The cells that do not fit, in words.
-    fn odd_cells(self, series: &Series) -> impl Iterator<Item = String> {
-        let odd = filled_cells(series).filter(move |(_, cell)| !self.fits(cell));
-        odd.map(|(row, cell)| format!("`{}` in row {row}", shortened(cell, 40)))
+    /// The cells that do not fit, with their rows.
+    fn odd_cells(self, series: &Series) -> impl Iterator<Item = (usize, &str)> {
+        filled_cells(series).filter(move |(_, cell)| !self.fits(cell))
     }
 
     fn remedy(self, name: &str) -> String {
@@ -58,6 +57,10 @@ fn filled_cells(series: &Series) -> impl Iterator<Item = (usize, &str)> {
     series.try_str().into_iter().flat_map(|text| text.iter().enumerate()).filter_map(|(row, cell)| Some((row, cell?)))
 }
 
+fn in_words((row, cell): (usize, &str)) -> String {
+    format!("`{}` in row {row}", shortened(cell, 40))
+}
+
 /// Whether the column is text, but mostly numbers or dates.
 pub(super) fn is_mostly_numbers(series: &Series) -> bool {
     Meant::of(series).is_some()
@@ -67,7 +70,7 @@ pub(super) fn is_mostly_numbers(series: &Series) -> bool {
 pub(super) fn odd_cells(series: &Series) -> Option<Error> {
     let (name, meant) = (series.name().as_str(), Meant::of(series)?);
     let mut odd = meant.odd_cells(series);
-    let shown: Vec<_> = odd.by_ref().take(5).collect();
+    let shown: Vec<_> = odd.by_ref().take(5).map(in_words).collect();
     let cause = match (shown.is_empty(), odd.count()) {
         (true, _) => format!("holds {} as text", if meant == Meant::Numbers { "numbers" } else { "dates" }),
         (false, 0) => format!("is text because of {} (counting from 0)", shown.join(", ")),
@@ -94,7 +97,7 @@ pub(super) fn unit_advice(series: &Series) -> Option<String> {
 fn first_odd_cell(series: &Series) -> Option<String> {
     let has_codes = || filled_cells(series).take(SAMPLED_CELLS).any(|(_, cell)| is_code(cell));
     let (name, meant) = (series.name().as_str(), Meant::of(series).filter(|_| !has_codes())?);
-    let cell = meant.odd_cells(series).next()?;
+    let cell = in_words(meant.odd_cells(series).next()?);
     Some(format!(
         "Column `{name}` is text because of {cell} (counting from 0). {}. If it is meant as text, read it with \
          `TableReader::new(…).text({name:?})`.",

@@ -23,14 +23,18 @@ pub(in crate::data) fn is_missing(cell: &str) -> bool {
     matches!(cell.as_bytes(), [] | [b'n' | b'N' | b'#' | b'<', ..]) && is_among(cell, MISSING)
 }
 
+/// Whether `cell` would be no gap among numbers or dates.
+pub(super) fn is_filled(cell: &str) -> bool {
+    !is_missing(cell) && !is_among(cell, PLACEHOLDERS)
+}
+
 pub(super) fn boolean(cell: &str) -> Option<bool> {
     is_among(cell, &["true", "false"]).then_some(cell.len() == 4)
 }
 
 /// Whether a column of cells like this one would be read as anything but text.
 pub(in crate::data) fn looks_typed(cell: &str) -> bool {
-    is_missing(cell)
-        || is_among(cell, PLACEHOLDERS)
+    !is_filled(cell)
         || boolean(cell).is_some()
         || number::parse_loosely(cell).is_some()
         || date::is_date(cell)
@@ -67,7 +71,7 @@ fn is_marked(cell: &str, marker: &str) -> bool {
 #[inline(always)]
 pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>> {
     match (!is_declared_missing(cell, options)).then(|| parse(cell)) {
-        Some(None) if !is_missing(cell) && !is_among(cell, PLACEHOLDERS) => None,
+        Some(None) if is_filled(cell) => None,
         value => Some(value.flatten()),
     }
 }

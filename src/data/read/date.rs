@@ -109,14 +109,14 @@ fn with_time((date, rest): (NaiveDate, &str)) -> Option<i64> {
 
 /// Microseconds since 1970. A time with an offset is converted to UTC.
 pub(super) fn parse(cell: &str, day_first: bool) -> Option<i64> {
-    in_ascii_figures(cell, day_first).or_else(|| match narrowed(cell) {
-        Cow::Owned(cell) => in_ascii_figures(&cell, day_first),
+    parse_narrow(cell, day_first).or_else(|| match narrowed(cell) {
+        Cow::Owned(cell) => parse_narrow(&cell, day_first),
         Cow::Borrowed(_) => None,
     })
 }
 
 #[inline(always)]
-fn in_ascii_figures(cell: &str, day_first: bool) -> Option<i64> {
+fn parse_narrow(cell: &str, day_first: bool) -> Option<i64> {
     if !(6..=40).contains(&cell.len()) {
         return None;
     }

@@ -178,6 +178,7 @@ impl Rows {
             rows.ends_in_totals = batch.last_row().map_or(rows.ends_in_totals, |row| totals::label(row).is_some());
         };
         head.layout.cut(&text, 0, &mut take).ok()?;
+        // Latin-1 has no separate accents. The test for ASCII is much the quicker.
         let is_latin = LazyCell::new(|| text.is_ascii() || encoding_rs::mem::is_str_latin1(&text));
         rows.parsed.iter_mut().flatten().for_each(|parsed| parsed.check_accents(|| !*is_latin));
         Some(Self { count: piece.rows, pieces: vec![piece], ..rows })

@@ -4,8 +4,8 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::cell::{
-    PLACEHOLDERS, boolean, composed, decimal_number, is_among, is_declared_missing, is_missing, looks_typed, read_cell,
-    text_cell, whole_number,
+    PLACEHOLDERS, boolean, composed, decimal_number, is_among, is_declared_missing, is_filled, is_missing, looks_typed,
+    read_cell, text_cell, whole_number,
 };
 use super::digits::{Spelling, Window, from_bits};
 use super::grid::{Cells, Declared, Grid};
@@ -118,8 +118,7 @@ impl TextColumn<'_> {
     /// For a column that starts with these cells, read as `text`: which later cells could change how it is read, if that
     /// is known.
     pub(super) fn doubt(&self, text: &Series) -> Option<Doubt> {
-        let is_filled =
-            |cell| !is_declared_missing(cell, self.options) && !is_missing(cell) && !is_among(cell, PLACEHOLDERS);
+        let is_present = |cell| !is_declared_missing(cell, self.options) && is_filled(cell);
         let doubt = match (self.may_be_countries(), mistyped::is_mostly_numbers(text)) {
             (true, _) => Doubt::Namibia,
             (_, true) if self.options.decimal != Some(',') && self.cells().any(|cell| needs_mark(cell, '.')) => {
@@ -128,7 +127,7 @@ impl TextColumn<'_> {
             (_, true) => Doubt::Thousands,
             _ => Doubt::None,
         };
-        let is_settled = text.len() - text.null_count() >= mistyped::SAMPLED_CELLS && self.cells().any(is_filled);
+        let is_settled = text.len() - text.null_count() >= mistyped::SAMPLED_CELLS && self.cells().any(is_present);
         (is_settled && !self.cells().any(|cell| doubt.is_raised_by(cell))).then_some(doubt)
     }
 

@@ -1,6 +1,6 @@
 //! Units in a row under the header, or beside each number. Either would turn numbers into text.
 
-use super::cell::{PLACEHOLDERS, is_among, is_missing};
+use super::cell::{PLACEHOLDERS, is_among, is_filled};
 use super::header::{Row, is_value};
 use super::number::parse_loosely;
 use crate::error::listed;
@@ -11,10 +11,6 @@ const UNITS: &str = "% ‰ ppm $ € £ ¥ usd eur gbp chf jpy ° deg °c °f K 
                      µg μg ug mg g kg t lb lbs oz µl μl ml dl l L mol mmol ms s sec min h hr hours d days weeks months \
                      yr years hz rpm bpm mph N kn pa hpa kpa mpa bar mmhg J kj kcal W kw kwh mv V ma A db \
                      dd yyyy yyyy-mm-dd hh:mm hh:mm:ss";
-
-fn is_filled(cell: &str) -> bool {
-    !is_missing(cell) && !is_among(cell, PLACEHOLDERS)
-}
 
 fn in_brackets(cell: &str) -> Option<&str> {
     matches!(cell.as_bytes(), [b'(', .., b')'] | [b'[', .., b']']).then(|| &cell[1..cell.len() - 1])

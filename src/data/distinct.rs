@@ -2,20 +2,18 @@
 
 use std::array::from_fn;
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hash};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use polars::prelude::*;
-use polars_arrow::array::{Array, Int64Array, StaticArray, Utf8ViewArray};
+use polars_arrow::array::{Array, Int64Array, Utf8ViewArray};
 use polars_utils::total_ord::TotalOrdWrap;
 use rayon::prelude::*;
 
+use super::codes::encode;
 use super::column;
+use crate::Result;
 use crate::error::fail;
-use crate::{Result, hardware};
-
-/// More distinct values than this outgrow the cache.
-const MOST_CACHED: usize = 1 << 13;
 
 /// A column, in the form in which its values are told apart.
 pub(super) enum Values<'a> {
@@ -55,104 +53,121 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// Goes through the parts in parallel, and gives `note` each row's code. In each part those count from 0, in order
+    /// Goes through the parts in parallel, and gives `note` the rows' codes. In each part those count from 0, in order
     /// of first appearance.
     pub(super) fn distinct<S: Default + Send>(
         &self,
         parts: &mut [(Range<usize>, S)],
-        note: impl Fn(&mut S, u32) + Sync,
+        note: impl Fn(&mut S, &[u32]) + Sync,
     ) -> Distinct {
-        let found = parts.par_iter_mut().map(|(rows, state)| {
-            // In `parts` it would share a cache line with another thread's.
-            let mut own = std::mem::take(state);
-            let firsts = self.encode(rows.clone(), |code| note(&mut own, code));
-            *state = own;
-            firsts
-        });
-        let found: Vec<_> = found.collect();
-        // Encoding the parts' own first rows ties their codes together.
-        let mut shared = Vec::new();
-        let firsts = self.encode(found.concat().iter().copied(), |code| shared.push(code));
-        let (order, mut rank) = (self.order(&firsts), vec![0; firsts.len()]);
-        (0..).zip(&order).for_each(|(place, &code)| rank[code] = place);
-        let mut ranks = shared.into_iter().map(|code| rank[code as usize]);
-        Distinct {
-            first_rows: order.into_iter().map(|code| firsts[code]).collect(),
-            ranks: found.iter().map(|part| ranks.by_ref().take(part.len()).collect()).collect(),
-        }
-    }
-
-    /// Gives `note` the code of each of `rows`, and answers with the row where each code first appears.
-    fn encode(&self, rows: impl ExactSizeIterator<Item = usize> + Clone, note: impl FnMut(u32)) -> Vec<usize> {
-        let mut seen = PlHashMap::new();
-        match self {
+        let (firsts, mut ranks) = match self {
             Self::Decimal(values) => {
                 let values = &values[..];
-                let key = |value: f64| (!value.is_nan()).then(|| (value + 0.0).to_bits());
-                walk(
-                    rows,
+                encode(
+                    parts,
                     note,
-                    #[inline(always)]
-                    |row, next| code(&mut seen, key(values[row]), next),
+                    move |row| if values[row].is_nan() { u64::MAX } else { (values[row] + 0.0).to_bits() },
                 )
             }
-            Self::Whole(values) => {
-                // Most lie close together, and those need no hashing.
-                let mut near = vec![u32::MAX; rows.len().min(1 << 18)];
-                let lowest = values.non_null_values_iter().next().unwrap_or(0).wrapping_sub(near.len() as i64 / 2);
-                walk(
-                    rows,
+            Self::Whole(whole) if whole.null_count() == 0 => {
+                let values = &whole.values()[..];
+                encode(parts, note, move |row| values[row])
+            }
+            Self::Whole(whole) => {
+                let (values, is_present) = (&whole.values()[..], presence(whole));
+                encode(parts, note, move |row| is_present(row).then(|| values[row]))
+            }
+            Self::Text(texts) => {
+                let is_present = presence(texts);
+                encode(
+                    parts,
                     note,
                     #[inline(always)]
-                    |row, next| {
-                        let value = values.get(row);
-                        match value.and_then(|value| near.get_mut(usize::try_from(value.wrapping_sub(lowest)).ok()?)) {
-                            Some(code) if *code != u32::MAX => Some(*code),
-                            Some(code) => next.inspect(|&next| *code = next),
-                            None => code(&mut seen, value.map(i64::cast_unsigned), next),
-                        }
-                    },
+                    move |row| if is_present(row) { TextKey::of(texts, row) } else { TextKey::MISSING },
                 )
             }
-            Self::Text(values) => {
-                let (mut short, mut middling, mut long) = (PlHashMap::new(), PlHashMap::new(), PlHashMap::new());
-                let views = &values.views()[..];
-                // Numbers are quicker to hash and compare than strings, whose bytes lie elsewhere.
-                walk(
-                    rows,
-                    note,
-                    #[inline(always)]
-                    |row, next| match views[row] {
-                        _ if values.is_null(row) => code(&mut seen, None, next),
-                        view if view.is_inline() => code(&mut short, view.as_u128(), next),
-                        view if view.length <= 32 => code(&mut middling, as_words(values.value(row).as_bytes()), next),
-                        _ => code(&mut long, values.value(row), next),
-                    },
-                )
-            }
-        }
+        };
+        let (order, mut rank) = (self.order(&firsts), vec![0; firsts.len()]);
+        (0..).zip(&order).for_each(|(place, &code)| rank[code] = place);
+        ranks.iter_mut().flatten().for_each(|code| *code = rank[*code as usize]);
+        Distinct { first_rows: order.into_iter().map(|code| firsts[code]).collect(), ranks }
     }
 
     /// The places in `rows`, with numbers and dates by value, and text alphabetically whatever its case.
     fn order(&self, rows: &[usize]) -> Vec<usize> {
-        fn by<K: Ord + Send>(rows: &[usize], key: impl Fn(usize) -> K + Sync) -> Vec<usize> {
+        fn by<K: Ord + Send>(rows: &[usize], key: impl Fn(usize) -> K + Sync) -> Vec<(usize, K)> {
             let mut keyed: Vec<_> = rows.par_iter().with_min_len(2000).map(|&row| key(row)).enumerate().collect();
             keyed.par_sort_unstable_by(|a, b| a.1.cmp(&b.1));
+            keyed
+        }
+        fn places<K>(keyed: Vec<(usize, K)>) -> Vec<usize> {
             keyed.into_iter().map(|keyed| keyed.0).collect()
         }
         match self {
-            Self::Decimal(values) => by(rows, |row| (self.is_missing(row), TotalOrdWrap(values[row]))),
-            Self::Whole(values) => by(rows, |row| (self.is_missing(row), values.value(row))),
-            Self::Text(values) => by(rows, |row| {
-                let text = values.get(row).unwrap_or_default();
-                let lower = text.to_lowercase();
-                let word =
-                    |at: usize| u64::from_be_bytes(from_fn(|place| *lower.as_bytes().get(at + place).unwrap_or(&0)));
-                // Keeping only what the words leave out saves freeing a string for every short name.
-                let rest = Box::<[u8]>::from(lower.as_bytes().get(24..).unwrap_or_default());
-                (self.is_missing(row), (word(0), word(8), word(16)), rest, lower.len(), text)
-            }),
+            Self::Decimal(values) => places(by(rows, |row| (self.is_missing(row), TotalOrdWrap(values[row])))),
+            Self::Whole(values) => places(by(rows, |row| (self.is_missing(row), values.value(row)))),
+            Self::Text(values) => {
+                let mut keyed = by(rows, |row| values.get(row).map_or((u64::MAX, 0, 0), lower_case_start));
+                for tied in keyed.chunk_by_mut(|a, b| a.1 == b.1).filter(|tied| tied.len() > 1) {
+                    let texts = |&(place, _): &(usize, _)| values.value(rows[place]);
+                    tied.par_sort_by_cached_key(|keyed| (texts(keyed).to_lowercase(), texts(keyed)));
+                }
+                places(keyed)
+            }
         }
+    }
+}
+
+#[inline(always)]
+fn presence(values: &impl Array) -> impl Fn(usize) -> bool + Copy + Sync {
+    let present = values.validity();
+    move |row| present.is_none_or(|present| present.get_bit(row))
+}
+
+/// The first 24 bytes in lower case, as numbers that sort as they do.
+fn lower_case_start(text: &str) -> (u64, u64, u64) {
+    let lower = if text.is_ascii() { Cow::Borrowed(text) } else { text.to_lowercase().into() };
+    let (mut start, length) = ([0; 24], lower.len().min(24));
+    start[..length].copy_from_slice(&lower.as_bytes()[..length]);
+    start.make_ascii_lowercase();
+    from_fn(|word| u64::from_be_bytes(start.as_chunks().0[word])).into()
+}
+
+/// Numbers are quicker to hash and compare than strings, whose bytes lie elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TextKey<'a> {
+    /// Up to 32 bytes as four words, which overlap as they must, and the length.
+    Short(u64, u64, u64, u64, u32),
+    Long(&'a str),
+}
+
+impl Hash for TextKey<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match *self {
+            Self::Short(a, b, c, d, _) => {
+                state.write_u128(u128::from(a) << 64 | u128::from(b));
+                state.write_u128(u128::from(c) << 64 | u128::from(d));
+            }
+            Self::Long(text) => text.hash(state),
+        }
+    }
+}
+
+impl<'a> TextKey<'a> {
+    const MISSING: Self = Self::Short(0, 0, 0, 0, u32::MAX);
+
+    #[inline(always)]
+    fn of(texts: &'a Utf8ViewArray, row: usize) -> Self {
+        let view = texts.views()[row];
+        if view.is_inline() {
+            return Self::Short(view.as_u128() as u64, (view.as_u128() >> 64) as u64, 0, 0, view.length);
+        }
+        let text = texts.value(row);
+        let word = |at: usize| {
+            text.as_bytes()[at.min(text.len() - 8)..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word))
+        };
+        if text.len() <= 32 { Self::Short(word(0), word(8), word(16), word(24), view.length) } else { Self::Long(text) }
     }
 }
 
@@ -161,56 +176,14 @@ pub(super) fn part_size(rows: usize) -> usize {
     rows.div_ceil(rayon::current_num_threads()).max(1 << 16)
 }
 
-/// `code_of` is given the next free code, which it takes for a value that is new. Given none, it only starts to fetch
-/// what it will need for that row.
-#[inline(always)]
-fn walk(
-    rows: impl Iterator<Item = usize> + Clone,
-    mut note: impl FnMut(u32),
-    mut code_of: impl FnMut(usize, Option<u32>) -> Option<u32>,
-) -> Vec<usize> {
-    let (mut firsts, mut later_rows) = (Vec::new(), rows.clone());
-    later_rows.nth(16);
-    for row in rows {
-        if let Some(later) = later_rows.next().filter(|_| firsts.len() > MOST_CACHED) {
-            code_of(later, None);
-        }
-        let Some(code) = code_of(row, Some(firsts.len() as u32)) else { continue };
-        if code as usize == firsts.len() {
-            firsts.push(row);
-        }
-        note(code);
-    }
-    firsts
-}
-
-#[inline(always)]
-fn code<K: Hash + Eq>(seen: &mut PlHashMap<K, u32>, key: K, next: Option<u32>) -> Option<u32> {
-    let Some(next) = next else {
-        seen.raw_entry().from_hash(seen.hasher().hash_one(&key), |likely| {
-            hardware::fetch_around(likely);
-            true
-        });
-        return None;
-    };
-    // Nearly every key is an old one, and `get` is much quicker than `entry`.
-    Some(seen.get(&key).copied().unwrap_or_else(|| *seen.entry(key).or_insert(next)))
-}
-
-/// Text of 8 to 32 bytes as four words, which overlap as they must, and its length.
-#[inline(always)]
-fn as_words(text: &[u8]) -> (u64, u64, u64, u64, u32) {
-    let word = |at: usize| text[at.min(text.len() - 8)..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
-    (word(0), word(8), word(16), word(24), text.len() as u32)
-}
-
 /// The first row of each distinct value in sort order, with a missing value last, and how many rows hold each.
 pub(super) fn counts(series: &Series) -> Result<Vec<(usize, usize)>> {
     let (rows, size) = (series.len(), part_size(series.len()));
     let mut parts: Vec<_> = (0..rows).step_by(size).map(|start| (start..rows.min(start + size), Vec::new())).collect();
-    let distinct = Values::of(series)?.distinct(&mut parts, |counts, code| match counts.get_mut(code as usize) {
-        Some(count) => *count += 1,
-        None => counts.push(1_u32),
+    let distinct = Values::of(series)?.distinct(&mut parts, |counts, codes| {
+        counts.resize(codes.iter().map(|code| code + 1).fold(counts.len() as u32, u32::max) as usize, 0_u32);
+        let counts = &mut counts[..];
+        codes.iter().for_each(|&code| counts[code as usize] += 1);
     });
     let mut all: Vec<_> = distinct.first_rows.iter().map(|&row| (row, 0)).collect();
     for ((_, counts), ranks) in parts.iter().zip(&distinct.ranks) {

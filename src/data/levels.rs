@@ -38,9 +38,10 @@ impl Levels {
         let (values, size) = (Values::of(series)?, part_size(series.len()));
         let mut codes = hardware::zeros(series.len());
         let parts = (0..).step_by(size).zip(codes.chunks_mut(size));
-        let mut parts: Vec<_> = parts.map(|(start, codes)| (start..start + codes.len(), codes.iter_mut())).collect();
-        let Distinct { mut first_rows, ranks } =
-            values.distinct(&mut parts, |codes, code| codes.next().into_iter().for_each(|out| *out = code));
+        let mut parts: Vec<_> = parts.map(|(start, codes)| (start..start + codes.len(), codes)).collect();
+        let Distinct { mut first_rows, ranks } = values.distinct(&mut parts, |rest, codes| {
+            rest.split_off_mut(..codes.len()).unwrap_or_default().copy_from_slice(codes)
+        });
         first_rows.pop_if(|row| !counts_missing && values.is_missing(*row));
         codes.par_chunks_mut(size).zip(ranks).for_each(|(codes, mut ranks)| {
             ranks.iter_mut().filter(|rank| **rank as usize == first_rows.len()).for_each(|rank| *rank = MISSING);

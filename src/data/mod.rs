@@ -1,5 +1,6 @@
 //! Bundled and generated data, files, and the verbs that look at a frame and tidy it.
 
+mod codes;
 pub(crate) mod column;
 pub(crate) mod correlation;
 pub mod datasets;

@@ -234,6 +234,16 @@ proptest::proptest! {
     }
 
     #[test]
+    fn few_levels_are_counted_alike_however_often_they_repeat(
+        cells in vec(option::of("[aA]{0,2}|a{10,14}[bB]|a{30,34}[bB]"), 1..40),
+        repeats in 1..300_usize,
+    ) {
+        let cells: Vec<_> = cells.iter().map(Option::as_deref).collect::<Vec<_>>().repeat(repeats);
+        let counts = df!("x" => &cells)?.value_counts("x")?;
+        proptest::prop_assert_eq!((texts(&counts, "x"), counts.values("count")?), tally(&cells, |cell| cell.to_lowercase()));
+    }
+
+    #[test]
     fn whole_numbers_near_and_far_are_counted_and_ordered(
         cells in vec(option::of(proptest::prop_oneof![-300..300_i64, i64::MIN..i64::MIN + 3, i64::MAX - 3..=i64::MAX]), 0..400),
     ) {

@@ -64,19 +64,24 @@ pub(crate) fn expect_bytes(bytes: usize) {
 /// `out[i] = change(values[i])`, while fetching as many values again from past the end. A block takes a short run from
 /// each of many columns, which the processor cannot foresee, and waiting for them would take twice as long.
 pub(crate) fn map_run(values: &[f64], out: &mut [f64], change: impl Fn(f64) -> f64) {
-    let map =
-        |values: &[f64], out: &mut [f64]| out.iter_mut().zip(values).for_each(|(out, &value)| *out = change(value));
-    let ((lines, rest), (out_lines, out_rest)) = (values.as_chunks::<8>(), out.as_chunks_mut::<8>());
     with_wide_vectors(
         #[inline(always)]
-        || {
-            for (line, out) in lines.iter().zip(out_lines) {
-                fetch_line(line.as_ptr().wrapping_add(values.len()));
-                map(&{ *line }, out);
-            }
-        },
+        || update_fetching(out, values, values.as_ptr_range().end, |_, value| change(value)),
     );
-    map(rest, out_rest);
+}
+
+/// `out[i] = change(out[i], values[i])`, while fetching as many values again from `later` on.
+#[inline(always)]
+pub(crate) fn update_fetching(out: &mut [f64], values: &[f64], later: *const f64, change: impl Fn(f64, f64) -> f64) {
+    let update = |out: &mut [f64], values: &[f64]| {
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = change(*out, value));
+    };
+    let ((lines, rest), (out_lines, out_rest)) = (values.as_chunks::<8>(), out.as_chunks_mut::<8>());
+    for (number, (line, out)) in lines.iter().zip(out_lines).enumerate() {
+        fetch_line(later.wrapping_add(8 * number));
+        update(out, &{ *line });
+    }
+    update(out_rest, rest);
 }
 
 /// Starts to fetch `values`, which will be needed soon.

@@ -55,3 +55,19 @@ fn a_ridge_path_is_the_same_however_many_penalties_it_has() -> Result<()> {
     assert_close(&few.values("x3")?, &many.values("x3")?[..100], 1e-10);
     Ok(())
 }
+
+#[test]
+fn stochastic_descent_on_many_rows_stops_as_soon_as_it_runs_away() -> Result<()> {
+    let table = simulated(15_000, 70, 4);
+    let descend = |rate: f64| GradientDescent::new("y ~ .").learning_rate(rate).batch_size(1).epochs(3).fit(&table);
+    for rate in [0.05, 1e200] {
+        let fit = descend(rate)?;
+        let losses = fit.path().values("loss")?;
+        assert!(fit.diverged() && losses.iter().all(|loss| loss.is_finite()));
+        assert!(losses.iter().filter(|&&loss| loss > 1e12 * losses[0]).count() <= 1, "{losses:?}");
+    }
+    let (sound, exact) = (descend(1e-4)?, Linear::new("y ~ .").fit(&table)?);
+    assert_eq!(sound.path().values("update")?.last(), Some(&45_000.0));
+    assert!(!sound.diverged() && sound.mse(&table)? < 1.05 * exact.mse(&table)?);
+    Ok(())
+}

@@ -19,8 +19,11 @@ use crate::formula::{Basis, Outcome, Sample};
 use crate::notice::{Progress, Warning};
 use crate::number::{counted, floats, significant};
 use crate::{Number, Result, hardware};
-use path::{Path, Step};
+use path::{Limit, Path, Step};
 use shuffled::{Run, Shuffled};
+
+/// With more values than this, compressing the rows takes long enough to be done beside the descent.
+const MANY_VALUES: usize = 1_000_000;
 
 /// The settings of gradient descent: θ ← θ − η (2/m) Xᵀ(Xθ − y), with no hidden scaling, so that it can diverge.
 ///
@@ -145,31 +148,44 @@ impl GradientDescent {
     fn solve(&self, sample: &Sample) -> Result<Parts> {
         let theta = self.first_theta(sample)?;
         let basis = Arc::new(self.basis(sample)?);
-        let triangle = Triangle::of(sample, &basis)?;
-        let mut path = Path::new(&triangle, &theta);
         let batch_size = self.batch_size.filter(|&rows| rows < sample.len());
-        match batch_size {
-            None => self.descend_on_all(sample, &triangle, theta, &mut path),
-            Some(rows) => self.descend_on_batches(sample, &basis, rows, theta, &mut path),
+        let shuffled = || Shuffled::new(sample, &basis, self.seed);
+        let compress = || Triangle::of(sample, &basis);
+        // Batches use one core, so the others compress the rows meanwhile. The limit on the loss is then known only
+        // afterwards, and a descent that may have passed it is repeated.
+        let (mut compressed, mut unlimited) = (None, None);
+        if let Some(size) = batch_size.filter(|_| sample.len() * theta.len() > MANY_VALUES) {
+            let rows = shuffled();
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| compressed = Some(compress()));
+                unlimited = Some(self.descend_on_batches(sample, rows, size, &theta, None));
+            });
         }
+        let triangle = compressed.unwrap_or_else(compress)?;
+        let limit = Limit::new(&triangle, &theta);
+        let path = match (unlimited, batch_size) {
+            (Some(path), _) if limit.surely_allows(path.most_squares) => path,
+            (_, Some(size)) => self.descend_on_batches(sample, shuffled(), size, &theta, Some(&limit)),
+            (_, None) => self.descend_on_all(sample, &triangle, &theta, &limit),
+        };
         let steps = path.kept;
         let [first, before_last, last] = [0, steps.len().saturating_sub(2), steps.len() - 1]
             .map(|place| triangle.mean_squared_error(&steps[place].theta));
         // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
-        let rises = last > before_last * (1.0 + 1e-9) + 1e-20 * path.reference;
-        let diverged = path.escaped || if batch_size.is_none() { rises } else { last > 2.0 * path.reference };
+        let rises = last > before_last * (1.0 + 1e-9) + 1e-20 * limit.reference;
+        let diverged = path.escaped || if batch_size.is_none() { rises } else { last > 2.0 * limit.reference };
         let mut equation = Equation::new(sample, &basis, dense::as_column(&steps[steps.len() - 1].theta), last);
         let problem = triangle.independent(&sample.design, &basis);
         let least = problem.residual_norm.powi(2) / triangle.total_weight;
-        let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * path.reference;
+        let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * limit.reference;
         let allowance =
             if batch_size.is_none() { 0.01 * least + 1e-6 * variance } else { 0.5 * least + 0.01 * variance };
         let [from, to, least_text] = [first, last, least].map(|loss| significant(loss, 4));
         if diverged {
-            let limit = significant(largest_stable_rate(&triangle, sample), 3);
+            let most = significant(largest_stable_rate(&triangle, sample), 3);
             let message = format!(
                 "Gradient descent diverged: the loss is rising, from {from} at the start to {to}. Use a smaller learning rate \
-                 (on all rows at once, any below {limit} converges), or scale the features with `.standardize()`."
+                 (on all rows at once, any below {most} converges), or scale the features with `.standardize()`."
             );
             equation.warn("divergence", message);
         } else if last > least + allowance {
@@ -192,7 +208,14 @@ impl GradientDescent {
     }
 
     /// The compressed rows give the same gradient as all of them.
-    fn descend_on_all(&self, sample: &Sample, triangle: &Triangle, mut theta: Vec<f64>, path: &mut Path<'_>) {
+    fn descend_on_all<'a>(
+        &self,
+        sample: &Sample,
+        triangle: &Triangle,
+        start: &[f64],
+        limit: &'a Limit<'_>,
+    ) -> Path<'a> {
+        let (mut theta, mut path) = (start.to_vec(), Path::new(Some(limit), start));
         let step = 2.0 * self.learning_rate / sample.len() as f64;
         let mut progress = Progress::start();
         for epoch in 1..=self.epochs {
@@ -200,19 +223,21 @@ impl GradientDescent {
             let gradient = dense::times(triangle.r.transpose(), &triangle.residuals(&theta));
             sample.design.fitted_columns().for_each(|column| theta[column] -= step * gradient[column]);
             if !path.record(&theta, epoch == self.epochs) {
-                return;
+                break;
             }
         }
+        path
     }
 
-    fn descend_on_batches(
+    fn descend_on_batches<'a>(
         &self,
         sample: &Sample,
-        basis: &Basis,
+        mut rows: Shuffled<'_>,
         batch_size: usize,
-        mut theta: Vec<f64>,
-        path: &mut Path<'_>,
-    ) {
+        start: &[f64],
+        limit: Option<&'a Limit<'_>>,
+    ) -> Path<'a> {
+        let (mut theta, mut path) = (start.to_vec(), Path::new(limit, start));
         let (width, first) = (theta.len(), sample.design.fitted_columns().start);
         let last_update = self.epochs.saturating_mul(sample.len().div_ceil(batch_size));
         let mut errors = vec![0.0; batch_size];
@@ -223,13 +248,17 @@ impl GradientDescent {
                     for start in (0..run.len()).step_by(batch_size) {
                         let batch = start..run.len().min(start + batch_size);
                         for (number, error) in batch.clone().zip(&mut errors) {
-                            let row = run.next_row(number);
+                            let (row, later) = (run.row(number), run.later_row(number));
+                            // Asking for all of a long row at once stalls, so the update below asks for most of it.
+                            hardware::fetch(&later[if batch_size == 1 { width.saturating_sub(64) } else { 0 }..]);
                             *error = dense::dot(row, &theta) - row[width];
                         }
                         let rate = 2.0 * self.learning_rate / batch.len() as f64;
                         for (number, step) in batch.zip(errors.iter().map(|error| rate * error)) {
-                            let pairs = theta[first..].iter_mut().zip(&run.row(number)[first..]);
-                            pairs.for_each(|(theta, value)| *theta -= step * value);
+                            let (row, later) = (&run.row(number)[first..width], run.later_row(number).as_ptr());
+                            hardware::update_fetching(&mut theta[first..], row, later, |theta, value| {
+                                theta - step * value
+                            });
                         }
                         if !path.record(&theta, path.updates + 1 == last_update) {
                             return false;
@@ -239,13 +268,14 @@ impl GradientDescent {
                 },
             )
         };
-        let (mut rows, mut progress) = (Shuffled::new(sample, basis, self.seed), Progress::start());
+        let mut progress = Progress::start();
         for epoch in 1..=self.epochs {
             progress.step(|| format!("Gradient descent: epoch {epoch} of {}", self.epochs));
             if !rows.epoch(batch_size, &mut update) {
-                return;
+                break;
             }
         }
+        path
     }
 }
 

@@ -4,7 +4,6 @@ use faer::MatMut;
 
 use crate::data::Random;
 use crate::formula::{Basis, Block, Sample};
-use crate::hardware;
 use crate::notice::checkpoint;
 
 /// Picking rows out of columns takes six times as long as from a copy that runs row by row. So one is made if it holds
@@ -70,11 +69,10 @@ impl Run<'_> {
         &self.values[self.places[number] * self.width..][..self.width]
     }
 
-    /// The same, while fetching a later row, whose place the processor cannot foresee.
+    /// A row to fetch while this one is used, since the processor cannot foresee its place.
     #[inline(always)]
-    pub(super) fn next_row(&self, number: usize) -> &[f64] {
+    pub(super) fn later_row(&self, number: usize) -> &[f64] {
         let ahead = if self.width < 64 { 16 } else { 3 };
-        hardware::fetch(self.row((number + ahead).min(self.len() - 1)));
-        self.row(number)
+        self.row((number + ahead).min(self.len() - 1))
     }
 }

@@ -4,10 +4,10 @@ use polars::prelude::DataFrame;
 use rayon::prelude::*;
 
 use super::LogisticFit;
-use crate::Result;
 use crate::data::column::{self, from_counts, from_numbers, from_text};
 use crate::error::fail;
 use crate::formula::Sample;
+use crate::{Result, hardware};
 
 /// How often each actual class was predicted as each class.
 ///
@@ -135,8 +135,9 @@ impl Calibration {
 }
 
 /// How many cases each row stands for.
-fn cases(sample: &Sample) -> Vec<f64> {
-    sample.weights().map_or_else(|| vec![1.0; sample.len()], Into::into)
+fn cases(sample: &Sample) -> impl Iterator<Item = f64> {
+    let weights = sample.weights();
+    (0..sample.len()).map(move |row| weights.as_ref().map_or(1.0, |weights| weights[row]))
 }
 
 impl LogisticFit {
@@ -171,18 +172,26 @@ impl LogisticFit {
         let chances = self.parts.equation.means(&sample).into_iter();
         let targets = sample.targets();
         let rows = chances.zip(targets.iter()).zip(cases(&sample));
-        Ok(rows.map(|((chance, class), cases)| (chance, cases * (1.0 - class), cases * class)).collect())
+        // One more for the ROC curve's first point.
+        let mut scored = hardware::with_capacity(sample.len() + 1);
+        scored.extend(rows.map(|((chance, class), cases)| (chance, cases * (1.0 - class), cases * class)));
+        Ok(scored)
     }
 
     /// The ROC curve on `frame`, which also gives the area under it.
     #[track_caller]
     pub fn roc(&self, frame: &DataFrame) -> Result<Roc> {
-        let mut rows = self.scored(frame, "A ROC curve")?;
-        rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let mut steps = vec![(f64::INFINITY, 0.0, 0.0)];
-        for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-            steps.push(tied.iter().fold(steps[steps.len() - 1], |sum, row| (row.0, sum.1 + row.1, sum.2 + row.2)));
-        }
+        let mut steps = self.scored(frame, "A ROC curve")?;
+        steps.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        steps.insert(0, (f64::INFINITY, 0.0, 0.0));
+        steps.dedup_by(|row, before| {
+            *row = (row.0, before.1 + row.1, before.2 + row.2);
+            let is_tied = row.0 == before.0;
+            if is_tied {
+                *before = *row;
+            }
+            is_tied
+        });
         let roc = Roc { classes: self.classes(), steps };
         if let (0.0, _) | (_, 0.0) = roc.totals() {
             fail!("A ROC curve needs rows of both classes, and these are all of one. Split with `stratified_split`.");

@@ -1,7 +1,10 @@
 //! Writing tables that read back equal, and files that are whole or untouched.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use polars::prelude::*;
 use polars_io::csv::write::{CsvWriter, QuoteStyle};
@@ -26,6 +29,8 @@ const GAP: &str = "#N/A";
 /// The rows that a Parquet file holds together.
 const ROW_GROUP: usize = 1 << 18;
 
+type Writing<'a> = &'a mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>;
+
 /// Writes `frame` as CSV, TSV, Excel or Parquet, by the ending of `path`: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
 ///
 /// An existing file is replaced only once the new one is whole. In CSV, text that a spreadsheet would run as a formula,
@@ -49,25 +54,41 @@ pub(crate) fn ending(path: &Path) -> String {
 }
 
 /// Writes beside `path` and then renames, so that a failure leaves the old file as it was.
-pub(crate) fn write_whole(path: &Path, write: &mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+pub(crate) fn write_whole(path: &Path, write: Writing<'_>) -> Result<()> {
     let mut attempt = || -> Result<()> {
         // Through a link, to its target.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let Some(folder) = path.parent().filter(|folder| folder.is_dir()) else { fail!("Its folder does not exist.") };
-        let draft = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
+        let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
         if let Ok(old) = path.metadata() {
             if old.permissions().readonly() {
                 fail!("It is read-only.");
             }
             draft.as_file().set_permissions(old.permissions())?;
         }
-        let mut out = BufWriter::new(draft.as_file());
-        write(&mut out)?;
-        out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        write_to_disk(draft.as_file(), write)?;
         draft.persist(path).map_err(|error| error.error)?;
         Ok(())
     };
     attempt().map_err(|error| Error::new(format!("Cannot write `{}`. {error}", path.display())))
+}
+
+/// Has the disk take the first bytes while later ones are being made, so that the wait at the end is short.
+fn write_to_disk(file: &File, write: Writing<'_>) -> Result<()> {
+    std::thread::scope(|scope| {
+        let (writing, ended) = mpsc::channel::<()>();
+        let syncing = scope.spawn(move || {
+            while ended.recv_timeout(Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            file.sync_all()
+        });
+        let mut out = BufWriter::new(file);
+        write(&mut out)?;
+        out.flush()?;
+        drop(writing);
+        Ok(syncing.join().expect("syncing does not panic")?)
+    })
 }
 
 /// polars' own writer would compress on one thread, and not while it encodes.

@@ -4,7 +4,7 @@ use polars::prelude::{PlHashSet, Series};
 use rayon::prelude::*;
 
 use super::read::cell::is_code;
-use super::read::number::parse_loosely;
+use super::read::number::{needs_mark, parse_loosely};
 use super::read::{date, units};
 use crate::Error;
 use crate::error::{listed, shortened};
@@ -42,6 +42,23 @@ impl Meant {
         filled_cells(series).filter(move |(_, cell)| !self.fits(cell))
     }
 
+    /// For a column whose cells all fit, but not under one convention: two that show it, and what to do.
+    fn conflict(self, series: &Series) -> Option<String> {
+        let needs = |cell: &str, first: bool| match self {
+            Self::Numbers => needs_mark(cell, if first { '.' } else { ',' }),
+            Self::Dates => date::needs_order(cell, first),
+        };
+        let example = |first| filled_cells(series).find(|(_, cell)| needs(cell, first)).map(in_words);
+        let (name, first, second) = (series.name().as_str(), example(true)?, example(false)?);
+        let (mixture, remedy) = match self {
+            Self::Numbers => ("decimal points and commas", format!("`df.as_numbers({name:?})?` reads both")),
+            Self::Dates => ("day-first and month-first dates", "Write them all in one order".to_owned()),
+        };
+        Some(format!(
+            "Column `{name}` is text because it mixes {mixture}: {first} and {second} (counting from 0). {remedy}."
+        ))
+    }
+
     fn remedy(self, name: &str) -> String {
         match self {
             Self::Numbers => format!("`df.as_numbers({name:?})?` makes it numeric, with any other cells missing"),
@@ -72,6 +89,7 @@ pub(super) fn odd_cells(series: &Series) -> Option<Error> {
     let mut odd = meant.odd_cells(series);
     let shown: Vec<_> = odd.by_ref().take(5).map(in_words).collect();
     let cause = match (shown.is_empty(), odd.count()) {
+        (true, _) if let Some(conflict) = meant.conflict(series) => return Some(Error::new(conflict)),
         (true, _) => format!("holds {} as text", if meant == Meant::Numbers { "numbers" } else { "dates" }),
         (false, 0) => format!("is text because of {} (counting from 0)", shown.join(", ")),
         (false, rest) => {
@@ -94,10 +112,10 @@ pub(super) fn unit_advice(series: &Series) -> Option<String> {
     ))
 }
 
-fn first_odd_cell(series: &Series) -> Option<String> {
+fn first_cause(series: &Series) -> Option<String> {
     let has_codes = || filled_cells(series).take(SAMPLED_CELLS).any(|(_, cell)| is_code(cell));
     let (name, meant) = (series.name().as_str(), Meant::of(series).filter(|_| !has_codes())?);
-    let cell = in_words(meant.odd_cells(series).next()?);
+    let Some(cell) = meant.odd_cells(series).next().map(in_words) else { return meant.conflict(series) };
     Some(format!(
         "Column `{name}` is text because of {cell} (counting from 0). {}. If it is meant as text, read it with \
          `TableReader::new(…).text({name:?})`.",
@@ -109,7 +127,7 @@ fn first_odd_cell(series: &Series) -> Option<String> {
 pub(super) fn announce<'a>(columns: impl Iterator<Item = &'a Series>) {
     let text: Vec<_> = columns.filter(|series| series.dtype().is_string()).collect();
     let advice = |series: &&'a Series| {
-        Some((series.name(), first_odd_cell(series).or_else(|| unit_advice(&series.head(Some(SAMPLED_CELLS))))?))
+        Some((series.name(), first_cause(series).or_else(|| unit_advice(&series.head(Some(SAMPLED_CELLS))))?))
     };
     let found: Vec<_> = text.par_iter().with_min_len(4).filter_map(advice).collect();
     let Some(((_, advice), others)) = found.split_first() else { return };

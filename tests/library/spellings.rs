@@ -96,11 +96,45 @@ fn full_width_figures_are_figures() -> Result<()> {
         let wide = table("￥１，２００\t－１２．５\t１００％\t２０２０年３月１４日\t１２％")?;
         assert!(wide.equals(&clean) && wide.schema() == clean.schema(), "{wide}");
     }
-    for text in ["００７", "1，2", "（1）", "10²", "２０２０/3/14 １５：０４"] {
+    for text in ["００７", "1，2", "（1）", "10²", "１５：０４"] {
         assert_eq!(texts(&read(format!("a\tb\n{text}\t1\n"))?, "a"), [text]);
     }
     let long = read("id,n\n110101199003071234,1\n１１０１０１１９９００３０７１２３５,2\n")?;
     assert_eq!(texts(&long, "id"), ["110101199003071234", "110101199003071235"]);
     assert_says(read("day,n\n０３/０４/２０２０,1\n"), &[".day_first("]);
+    Ok(())
+}
+
+#[test]
+fn a_time_after_a_full_width_colon_is_kept() -> Result<()> {
+    for (repeats, usual) in REPEATS.into_iter().flat_map(|n| [(n, "2020-01-02"), (n, "2020-01-02 03:04")]) {
+        let table = |last: &str| read(format!("at\tn\n{}{last}\t1\n", format!("{usual}\t2\n").repeat(repeats)));
+        let (clean, wide) = (table("2020-03-14 15:04")?, table("２０２０/3/14\u{3000}１５：０４")?);
+        assert!(wide.equals(&clean) && wide.schema() == clean.schema(), "{wide}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_column_with_both_decimal_marks_loses_no_number() -> Result<()> {
+    for (repeats, [usual, rare]) in REPEATS.into_iter().flat_map(|n| [(n, ["1.5", "2,5"]), (n, ["1,5", "2.5"])]) {
+        let text = format!("a;n\n{}{rare};1\n", format!("{usual};2\n").repeat(repeats));
+        let table = read(&text)?;
+        assert_says(table.values("a"), &["decimal points and commas", &format!("`{rare}` in row {repeats}")]);
+        for numbers in [table.as_numbers("a")?, read_with(&text, |reader| reader.numbers("a"))?] {
+            assert_eq!(numbers.slice(-2, 2).values("a")?, [1.5, 2.5]);
+        }
+    }
+    let doubtful = read("a;n\n1.5;1\n3.25;2\n1,200;3\n2,50;4\n")?;
+    assert_says(doubtful.as_numbers("a"), &["decimal marks or could separate thousands"]);
+    let chosen = read_with("a;n\n1.5;1\n2,5;2\n", |reader| reader.numbers("a").decimal('.'))?;
+    assert_eq!(chosen.drop_missing()?.values("a")?, [1.5]);
+    Ok(())
+}
+
+#[test]
+fn dates_in_both_orders_are_named() -> Result<()> {
+    let table = read("day,n\n01/02/2020,1\n13/02/2020,2\n02/14/2020,3\n")?;
+    assert_says(table.values("day"), &["day-first and month-first", "`13/02/2020` in row 1", "`02/14/2020` in row 2"]);
     Ok(())
 }

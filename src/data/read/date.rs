@@ -136,6 +136,17 @@ pub(super) fn may_be_year_first(cell: &str) -> bool {
     cell.len() == 8 && NaiveDate::parse_from_str(&cell, "%y-%m-%d").is_ok()
 }
 
+/// Whether a date has a time of day after it.
+#[inline]
+pub(super) fn has_time(cell: &str) -> bool {
+    cell.bytes().any(|byte| byte == b':' || (!byte.is_ascii() && cell.contains('：')))
+}
+
+/// Whether `cell` is a date only with its day first, or only with its month first.
+pub(in crate::data) fn needs_order(cell: &str, day_first: bool) -> bool {
+    parse(cell, day_first).is_some() && parse(cell, !day_first).is_none()
+}
+
 pub(in crate::data) fn is_date(cell: &str) -> bool {
     parse(cell, true).or_else(|| parse(cell, false)).is_some()
 }

@@ -20,11 +20,14 @@ pub(super) fn plainly(cell: &str) -> &str {
     if cell.as_bytes().ends_with(STORED.as_bytes()) { &cell[..cell.len() - STORED.len()] } else { cell }
 }
 
-/// With the full-width digits, marks and signs of East Asian keyboards as ASCII. NFKC would also make 102 of `10²`.
+/// With the full-width digits, marks, signs and spaces of East Asian keyboards as ASCII. NFKC would also make 102 of `10²`.
 pub(super) fn narrowed(cell: &str) -> Cow<'_, str> {
     // Not the brackets, since `（1）` numbers an item and is no debt.
-    let narrow =
-        |wide: char| matches!(wide, '＄' | '％' | '＋'..='９').then(|| char::from((u32::from(wide) - 0xFEE0) as u8));
+    let narrow = |wide: char| match wide {
+        '＄' | '％' | '＋'..='：' => Some(char::from((u32::from(wide) - 0xFEE0) as u8)),
+        '\u{3000}' => Some(' '),
+        _ => None,
+    };
     match !cell.is_ascii() && cell.chars().any(|character| narrow(character).is_some()) {
         true => cell.chars().map(|character| narrow(character).unwrap_or(character)).collect(),
         false => cell.into(),
@@ -101,28 +104,41 @@ pub(super) fn may_be_grouped(cell: &str) -> bool {
 }
 
 /// Whether `cell` is a number only if its decimal mark is `mark`.
-pub(super) fn needs_mark(cell: &str, mark: char) -> bool {
-    parse(cell, mark).is_some() && parse(cell, if mark == '.' { ',' } else { '.' }).is_none()
+pub(in crate::data) fn needs_mark(cell: &str, mark: char) -> bool {
+    parse(cell, mark).is_some() && parse(cell, rival(mark)).is_none()
+}
+
+fn rival(mark: char) -> char {
+    if mark == '.' { ',' } else { '.' }
+}
+
+/// Reads `cell` with `mark`, or else with the other decimal mark.
+pub(super) fn parse_preferring(cell: &str, mark: char) -> Option<f64> {
+    parse(cell.trim(), mark).or_else(|| parse(cell.trim(), rival(mark)))
 }
 
 /// Reads `cell` with either decimal mark.
 pub(in crate::data) fn parse_loosely(cell: &str) -> Option<f64> {
-    parse(cell.trim(), '.').or_else(|| parse(cell.trim(), ','))
+    parse_preferring(cell, '.')
 }
 
-/// The decimal mark that reads more of `cells`. If neither does, the error is a cell on which they disagree.
+/// The decimal mark that reads more of `cells`. The error is a cell that the marks read differently, if they read as
+/// many, or if it is one such as `1,200` and `2,5` is among the others.
 pub(super) fn likelier_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<char, &'a str> {
-    let (mut points, mut commas, mut disputed) = (0, 0, None);
+    let (mut points, mut commas, mut disputed, mut has_decimal_comma) = (0, 0, None, false);
     for cell in cells {
         let (point, comma) = (parse(cell, '.'), parse(cell, ','));
         points += usize::from(point.is_some());
         commas += usize::from(comma.is_some());
-        if comma.is_some() && comma != point && (disputed.is_none() || cell.contains(',')) {
+        has_decimal_comma |= point.is_none() && comma.is_some() && cell.contains(',');
+        if point.zip(comma).is_some_and(|(point, comma)| point.to_bits() != comma.to_bits())
+            && (disputed.is_none() || cell.contains(','))
+        {
             disputed = Some(cell);
         }
     }
     match disputed {
-        Some(cell) if points == commas => Err(cell),
+        Some(cell) if points == commas || (points > commas && has_decimal_comma && cell.contains(',')) => Err(cell),
         _ => Ok(if points < commas { ',' } else { '.' }),
     }
 }
@@ -137,5 +153,5 @@ pub(in crate::data) fn text_as_numbers(text: &StringChunked) -> Result<Vec<f64>>
         ),
         mark => mark.unwrap_or('.'),
     };
-    Ok(text.iter().map(|cell| cell.and_then(|cell| parse(cell.trim(), mark)).unwrap_or(f64::NAN)).collect())
+    Ok(text.iter().map(|cell| cell.and_then(|cell| parse_preferring(cell, mark)).unwrap_or(f64::NAN)).collect())
 }

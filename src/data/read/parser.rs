@@ -165,7 +165,7 @@ impl Parsed {
                     .filter(|&micros| {
                         day_first.is_some() || date::is_iso(cell) || date::parse(cell, false) == Some(micros)
                     })
-                    .filter(|_| has_times || !cell.bytes().any(|byte| byte == b':'))
+                    .filter(|_| has_times || !date::has_time(cell))
             }),
             Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
             Kind::Text(doubt) => return self.push_text(cell, "", doubt, options),

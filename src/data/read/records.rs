@@ -65,7 +65,11 @@ impl<'a> Cell<'a> {
     /// The first byte of its trimmed text, where that is plain to see.
     #[inline(always)]
     pub(super) fn initial(self) -> Option<u8> {
-        let first = *self.text.as_bytes()[self.start..self.end].first()?;
+        let first = match self.text.as_bytes()[self.start..self.end] {
+            [b'"', first, ..] if self.quoting != Quoting::Undone => first,
+            [first, ..] => first,
+            [] => return None,
+        };
         (first.is_ascii_graphic() && first != b'"').then_some(first)
     }
 

@@ -160,7 +160,7 @@ impl TextColumn<'_> {
 
     fn dates(&self, day_first: bool) -> Option<Series> {
         let micros = self.parse::<Int64Type>(|_| None, |cell| date::parse(cell, day_first))?;
-        Some(date_series(micros, self.cells().any(|cell| cell.contains(':'))))
+        Some(date_series(micros, self.cells().any(date::has_time)))
     }
 
     /// Reads the column under two rival conventions, unless the user has chosen one.
@@ -258,10 +258,10 @@ impl TextColumn<'_> {
             cells().for_each(|cell| bare.push(cell.strip_suffix(unit).unwrap_or(cell)));
             return TextColumn { pieces: vec![&bare], options: self.options }.forced_numbers();
         }
+        let parse = if self.options.decimal.is_some() { number::parse } else { number::parse_preferring };
         self.by_mark(|mark| {
-            let value = |cell| {
-                number::parse(cell, mark).filter(|_| !is_declared_missing(cell, self.options)).unwrap_or(f64::NAN)
-            };
+            let value =
+                |cell| parse(cell, mark).filter(|_| !is_declared_missing(cell, self.options)).unwrap_or(f64::NAN);
             column::from_numbers("", self.cells().map(value)).take_materialized_series()
         })
     }

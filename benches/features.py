@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -129,25 +128,13 @@ def in_a_program(work: Path, data: Data, cases: list[Case]) -> list[float]:
         return [measure(case)[0] for case in cases]
 
 
-def peak_megabytes(kernel: Kernel, reset: bool) -> float:
-    """The most that the process which runs cells has held, as Linux records it."""
-    worker = Path(f"/proc/{next(process.pid for process in kernel.processes() if process.cmdline()[-1] == 'worker')}")
-    if reset:
-        (worker / "clear_refs").write_text("5")
-    return int(re.findall(r"VmHWM:\s*(\d+)", (worker / "status").read_text())[0]) / 1000
-
-
 def in_cells(work: Path, data: Data, cases: list[Case]) -> list[tuple[float, float]]:
     """Each case's time in a cell that must be compiled, and the memory that it adds at its peak."""
     with fitbook_kernel(work, empty_cache(work)) as kernel:
         kernel.ok(data.rust)
-        results = []
-        for number, case in enumerate(cases):
-            before = peak_megabytes(kernel, reset=True)
-            # The number keeps a case that repeats an earlier one's code out of the cache.
-            ran = kernel.ok(f"let _ = {number}; std::hint::black_box({case.rust});")
-            results.append((ran.seconds, peak_megabytes(kernel, reset=False) - before))
-        return results
+        # The number keeps a case that repeats an earlier one's code out of the cache.
+        cells = [f"let _ = {number}; std::hint::black_box({case.rust});" for number, case in enumerate(cases)]
+        return [(ran.seconds, megabytes) for ran, megabytes in map(kernel.with_peak, cells)]
 
 
 def in_python(kernel: Kernel, case: Case, expected: list[float]) -> float:

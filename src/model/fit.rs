@@ -248,3 +248,14 @@ pub trait Regression: Fit {
         self.fitted().equation().r_squared(frame)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_may_be_asked_for_while_it_is_being_found() {
+        let place = OnceLock::new();
+        assert_eq!(*kept(&place, || kept(&place, || 1) + 1), 1);
+    }
+}

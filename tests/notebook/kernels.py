@@ -128,6 +128,17 @@ class Kernel:
         """The proportional set size of all its processes, which counts shared pages once."""
         return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
 
+    def with_peak(self, cell: str) -> tuple[Ran, float]:
+        """Runs a cell that must succeed. Also gives the most megabytes that it adds, as Linux records them."""
+        worker = Path(f"/proc/{next(process.pid for process in self.processes() if process.cmdline()[-1] == 'worker')}")
+
+        def peak() -> float:
+            return int(re.findall(r"VmHWM:\s*(\d+)", (worker / "status").read_text())[0]) / 1000
+
+        (worker / "clear_refs").write_text("5")
+        before = peak()
+        return self.ok(cell), peak() - before
+
 
 ROOT = Path(__file__).resolve().parents[2]
 # The one line that the guide gives for the stock kernel, and the import.

@@ -155,6 +155,12 @@ def test_a_shared_toolkit_serves_the_command_offline_and_opens_no_other_folder(m
     assert not (machine.home / "toolkits").exists()
 
 
+def test_a_first_lab_with_no_network_says_so_each_time(machine, pack):
+    machine.run("install", "--kernel-only", "--from", pack)
+    for _ in range(2):
+        assert "first run needs a network" in machine.run("lab", succeeds=False, PIP_NO_INDEX="1", PIP_FIND_LINKS="")
+
+
 def test_a_pack_that_was_opened_by_hand_is_never_removed(machine, pack):
     subprocess.run(["tar", "xzf", pack], cwd=machine.folder, check=True)
     manifest = next(machine.folder.glob("*/toolkit.json"))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import LECTURES
+from conftest import LECTURES, require
 from documents import RUST, code, eventually, publish, read, write
 from playwright.sync_api import expect
 
@@ -350,3 +350,13 @@ def test_shift_enter_on_a_slider_still_runs_its_cell(page):
     shows(figure, "Slope 3")
     page.keyboard.press("Shift+Enter")
     shows(figure, "Slope 1")
+
+
+def test_an_installed_lab_starts_with_no_network(lab, tmp_path):
+    require(subprocess.run(["unshare", "-rn", "true"]).returncode == 0, "leave to cut off the network")
+    # A new network has its loopback down. This is netdevice(7)'s SIOCSIFFLAGS with IFF_UP.
+    loopback_up = "fcntl.ioctl(own := socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
+    script = f"import fcntl, os, socket, struct, sys; {loopback_up}; os.execvp(sys.argv[1], sys.argv[1:])"
+    command = ["unshare", "-rn", sys.executable, "-c", script, "fitbook", "lab", tmp_path / "lectures", "--"]
+    with serving(command, tmp_path / "lectures", tmp_path) as server:
+        assert (server.folder / LECTURES[0].name).exists()

@@ -71,3 +71,13 @@ fn stochastic_descent_on_many_rows_stops_as_soon_as_it_runs_away() -> Result<()>
     assert!(!sound.diverged() && sound.mse(&table)? < 1.05 * exact.mse(&table)?);
     Ok(())
 }
+
+#[test]
+fn a_slow_runaway_on_many_rows_ends_long_before_its_last_epoch() -> Result<()> {
+    let table = simulated(500_001, 1, 4);
+    let descend =
+        || GradientDescent::new("y ~ x0").learning_rate(1.1).batch_size(250_001).epochs(usize::MAX).fit(&table);
+    let (first, again) = (descend()?, descend()?);
+    assert!(first.diverged() && first.path().height() < 100 && first.path().equals(&again.path()));
+    Ok(())
+}

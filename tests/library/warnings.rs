@@ -89,6 +89,9 @@ fn descent_diverges_just_above_its_limit_and_keeps_its_path() -> Result<()> {
         assert!(fit.path().values("loss")?.iter().all(|loss| loss.is_finite()) && fit.path_plot().to_svg().is_ok());
     }
     assert_warns(&descend(1e-4)?, &["No convergence"]);
+    for formula in ["score ~ I(gdp * 1e200)", "I(score * 1e200) ~ gdp"] {
+        assert_says(GradientDescent::new(formula).fit(&datasets::happiness()?), &["too large to compute with"]);
+    }
     Ok(())
 }
 

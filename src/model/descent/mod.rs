@@ -149,43 +149,24 @@ impl GradientDescent {
         let theta = self.first_theta(sample)?;
         let basis = Arc::new(self.basis(sample)?);
         let batch_size = self.batch_size.filter(|&rows| rows < sample.len());
-        let shuffled = || Shuffled::new(sample, &basis, self.seed);
-        let compress = || Triangle::of(sample, &basis);
-        // Batches use one core, so the others compress the rows meanwhile. The limit on the loss is then known only
-        // afterwards, and a descent that may have passed it is repeated.
-        let (mut compressed, mut unlimited) = (None, None);
-        if let Some(size) = batch_size.filter(|_| sample.len() * theta.len() > MANY_VALUES) {
-            let rows = shuffled();
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| compressed = Some(compress()));
-                unlimited = Some(self.descend_on_batches(sample, rows, size, &theta, None));
-            });
-        }
-        let triangle = compressed.unwrap_or_else(compress)?;
-        let limit = Limit::new(&triangle, &theta);
-        let path = match (unlimited, batch_size) {
-            (Some(path), _) if limit.surely_allows(path.most_squares) => path,
-            (_, Some(size)) => self.descend_on_batches(sample, shuffled(), size, &theta, Some(&limit)),
-            (_, None) => self.descend_on_all(sample, &triangle, &theta, &limit),
-        };
-        let steps = path.kept;
+        let (steps, escaped, Limit { triangle, reference, .. }) = self.descend(sample, &basis, batch_size, &theta)?;
         let [first, before_last, last] = [0, steps.len().saturating_sub(2), steps.len() - 1]
             .map(|place| triangle.mean_squared_error(&steps[place].theta));
         // On all rows the loss only ever rises if the rate is too large. On batches it also jitters.
-        let rises = last > before_last * (1.0 + 1e-9) + 1e-20 * limit.reference;
-        let diverged = path.escaped || if batch_size.is_none() { rises } else { last > 2.0 * limit.reference };
+        let rises = last > before_last * (1.0 + 1e-9) + 1e-20 * reference;
+        let diverged = escaped || if batch_size.is_none() { rises } else { last > 2.0 * reference };
         let mut equation = Equation::new(sample, &basis, dense::as_column(&steps[steps.len() - 1].theta), last);
         let problem = triangle.independent(&sample.design, &basis);
         let least = problem.residual_norm.powi(2) / triangle.total_weight;
-        let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * limit.reference;
+        let variance = triangle.spreads()[triangle.target()].powi(2) + 1e-12 * reference;
         let allowance =
             if batch_size.is_none() { 0.01 * least + 1e-6 * variance } else { 0.5 * least + 0.01 * variance };
         let [from, to, least_text] = [first, last, least].map(|loss| significant(loss, 4));
         if diverged {
-            let most = significant(largest_stable_rate(&triangle, sample), 3);
+            let limit = significant(largest_stable_rate(&triangle, sample), 3);
             let message = format!(
                 "Gradient descent diverged: the loss is rising, from {from} at the start to {to}. Use a smaller learning rate \
-                 (on all rows at once, any below {most} converges), or scale the features with `.standardize()`."
+                 (on all rows at once, any below {limit} converges), or scale the features with `.standardize()`."
             );
             equation.warn("divergence", message);
         } else if last > least + allowance {
@@ -207,15 +188,38 @@ impl GradientDescent {
         Ok(Parts { model: self.clone(), equation, triangle, path: steps, losses: OnceLock::new(), diverged })
     }
 
-    /// The compressed rows give the same gradient as all of them.
-    fn descend_on_all<'a>(
+    /// The steps that are kept, and whether they ran past the limit.
+    fn descend(
         &self,
         sample: &Sample,
-        triangle: &Triangle,
+        basis: &Basis,
+        batch_size: Option<usize>,
         start: &[f64],
-        limit: &'a Limit<'_>,
-    ) -> Path<'a> {
-        let (mut theta, mut path) = (start.to_vec(), Path::new(Some(limit), start));
+    ) -> Result<(Vec<Step>, bool, Limit)> {
+        let found = OnceLock::new();
+        let find = || kept(&found, || Limit::new(sample, basis, start));
+        let (path, shuffled) = (|| Path::new(&found, start), || Shuffled::new(sample, basis, self.seed));
+        // Batches use one core, so the others compress the rows meanwhile. A thread of the pool might be left to do both.
+        let is_worth_sharing = sample.len() * start.len() > MANY_VALUES && rayon::current_thread_index().is_none();
+        let early = batch_size.filter(|_| is_worth_sharing).map(|size| {
+            let rows = shuffled();
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| _ = find());
+                self.descend_on_batches(sample, rows, size, path())
+            })
+        });
+        let limit = find().as_ref().map_err(Clone::clone)?;
+        let Path { kept: steps, escaped, .. } = match (early, batch_size) {
+            (Some(early), _) if early.stands_under(limit) => early,
+            (_, Some(size)) => self.descend_on_batches(sample, shuffled(), size, path()),
+            (_, None) => self.descend_on_all(sample, &limit.triangle, path()),
+        };
+        Ok((steps, escaped, found.into_inner().expect("it was just found")?))
+    }
+
+    /// The compressed rows give the same gradient as all of them.
+    fn descend_on_all<'a>(&self, sample: &Sample, triangle: &Triangle, mut path: Path<'a>) -> Path<'a> {
+        let mut theta = path.kept[0].theta.clone();
         let step = 2.0 * self.learning_rate / sample.len() as f64;
         let mut progress = Progress::start();
         for epoch in 1..=self.epochs {
@@ -234,10 +238,9 @@ impl GradientDescent {
         sample: &Sample,
         mut rows: Shuffled<'_>,
         batch_size: usize,
-        start: &[f64],
-        limit: Option<&'a Limit<'_>>,
+        mut path: Path<'a>,
     ) -> Path<'a> {
-        let (mut theta, mut path) = (start.to_vec(), Path::new(limit, start));
+        let mut theta = path.kept[0].theta.clone();
         let (width, first) = (theta.len(), sample.design.fitted_columns().start);
         let last_update = self.epochs.saturating_mul(sample.len().div_ceil(batch_size));
         let mut errors = vec![0.0; batch_size];

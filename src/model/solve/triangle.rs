@@ -45,15 +45,18 @@ impl Triangle {
             None if sample.len() < sample.design.width() => by_reflection(sample, basis),
             None => by_qr(sample, basis, size),
         };
-        if let Some(column) = dense::column_norms(r.as_ref()).iter().position(|norm| !norm.is_finite()) {
-            let name = if column + 1 < size {
-                sample.design.name(column).to_owned()
-            } else {
-                sample.design.response.to_string()
-            };
+        let triangle = Self { r, total_weight: sample.total_weight(), is_easy };
+        triangle.check_norms(&sample.design, f64::MAX).map(|()| triangle)
+    }
+
+    pub(in crate::model) fn check_norms(&self, design: &Design, most: f64) -> Result<()> {
+        if let Some(column) = dense::column_norms(self.r.as_ref()).iter().position(|norm| norm.is_nan() || *norm > most)
+        {
+            let name =
+                if column < self.target() { design.name(column).to_owned() } else { design.response.to_string() };
             fail!("`{name}` is too large to compute with. Use a larger unit for it, or a lower degree.");
         }
-        Ok(Self { r, total_weight: sample.total_weight(), is_easy })
+        Ok(())
     }
 
     pub(in crate::model) fn target(&self) -> usize {

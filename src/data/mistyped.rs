@@ -4,7 +4,7 @@ use polars::prelude::{PlHashSet, Series};
 use rayon::prelude::*;
 
 use super::read::cell::is_code;
-use super::read::number::{needs_mark, parse_loosely};
+use super::read::number::{is_disputed, parse_loosely, shows_mark};
 use super::read::{date, units};
 use crate::Error;
 use crate::error::{listed, shortened};
@@ -45,14 +45,16 @@ impl Meant {
     /// For a column whose cells all fit, but not under one convention: two that show it, and what to do.
     fn conflict(self, series: &Series) -> Option<String> {
         let needs = |cell: &str, first: bool| match self {
-            Self::Numbers => needs_mark(cell, if first { '.' } else { ',' }),
+            Self::Numbers => shows_mark(cell, if first { '.' } else { ',' }),
             Self::Dates => date::needs_order(cell, first),
         };
         let example = |first| filled_cells(series).find(|(_, cell)| needs(cell, first)).map(in_words);
         let (name, first, second) = (series.name().as_str(), example(true)?, example(false)?);
-        let (mixture, remedy) = match self {
-            Self::Numbers => ("decimal points and commas", format!("`df.as_numbers({name:?})?` reads both")),
-            Self::Dates => ("day-first and month-first dates", "Write them all in one order".to_owned()),
+        let mixture =
+            if self == Self::Numbers { "decimal points and commas" } else { "day-first and month-first dates" };
+        let remedy = match self == Self::Numbers && !filled_cells(series).any(|(_, cell)| is_disputed(cell)) {
+            true => format!("`df.as_numbers({name:?})?` reads both"),
+            false => "Write them all in one way".to_owned(),
         };
         Some(format!(
             "Column `{name}` is text because it mixes {mixture}: {first} and {second} (counting from 0). {remedy}."

@@ -6,7 +6,7 @@ use super::column::{self, find};
 use super::expression::evaluate;
 use super::levels::Levels;
 use super::mistyped::{is_mostly_numbers, unit_advice};
-use super::read::number::text_as_numbers;
+use super::read::number::{parse_loosely, text_as_numbers};
 use crate::Result;
 use crate::error::fail;
 use crate::notice::Warning;
@@ -84,8 +84,10 @@ pub(super) fn as_numbers(frame: &DataFrame, name: &str) -> Result<DataFrame> {
 fn text_ranks(series: &Series) -> Result<Column> {
     let levels = Levels::of(series)?;
     let mut order: Vec<_> = (0..levels.names.len()).collect();
-    let names = is_mostly_numbers(series).then(|| column::from_text("", &levels.names));
-    if let Some(numbers) = names.and_then(|names| text_as_numbers(names.str().ok()?).ok()) {
+    if is_mostly_numbers(series) {
+        // Sorting changes no cell, so one that leaves doubt of its decimal mark is taken to have the point.
+        let loosely = |_| levels.names.iter().map(|name| parse_loosely(name).unwrap_or(f64::NAN)).collect();
+        let numbers = text_as_numbers(column::from_text("", &levels.names).str()?).unwrap_or_else(loosely);
         order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b]));
     }
     let mut ranks = vec![0.0; order.len()];

@@ -16,8 +16,10 @@ use rayon::prelude::*;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::column;
+use super::mistyped::is_mostly_numbers;
 use super::read::cell::{is_code, is_missing, looks_typed};
 use super::read::guard::{guard, guarded, is_formula, is_odd_name};
+use super::read::number::{may_be_grouped, shows_mark};
 use super::read::totals::is_label;
 use super::read::units::value_under_unit;
 use super::read::workbook::Declared;
@@ -143,8 +145,11 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
             let retyped = text.iter().flatten().all(|cell| looks_typed(cell) && !is_code(cell));
             let totals = text.iter().next_back().flatten().filter(|cell| is_label(cell));
             let under_unit = value_under_unit(text.iter().flatten());
+            let may_lose_points = is_mostly_numbers(&text.clone().into_series())
+                && !text.iter().flatten().any(|cell| shows_mark(cell, '.'));
             let misread = |cell: &str| {
                 retyped
+                    || (may_lose_points && may_be_grouped(cell))
                     || [totals, under_unit].contains(&Some(cell))
                     || would_change(cell)
                     || is_formula(cell)

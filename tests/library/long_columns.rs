@@ -35,10 +35,10 @@ fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
 }
 
 #[test]
-fn late_decimal_commas_outvote_early_points() -> Result<()> {
+fn late_decimal_commas_change_no_early_point() -> Result<()> {
     let [early, late] = ["1.200;1\n0.125;1\n<5;1\n".repeat(30_000), "2,5;1\n".repeat(40_000)];
     for late in [late.clone(), late.replace("2,5", "1.234.567")] {
-        assert_eq!(texts(&read(format!("a;b\n{early}{late}"))?.first_rows(2), "a"), ["1200", "0.125"]);
+        assert_eq!(texts(&read(format!("a;b\n{early}{late}"))?.first_rows(2), "a"), ["1.200", "0.125"]);
     }
     Ok(())
 }

@@ -125,8 +125,6 @@ fn a_column_with_both_decimal_marks_loses_no_number() -> Result<()> {
             assert_eq!(numbers.slice(-2, 2).values("a")?, [1.5, 2.5]);
         }
     }
-    let doubtful = read("a;n\n1.5;1\n3.25;2\n1,200;3\n2,50;4\n")?;
-    assert_says(doubtful.as_numbers("a"), &["decimal marks or could separate thousands"]);
     let chosen = read_with("a;n\n1.5;1\n2,5;2\n", |reader| reader.numbers("a").decimal('.'))?;
     assert_eq!(chosen.drop_missing()?.values("a")?, [1.5]);
     Ok(())
@@ -137,4 +135,38 @@ fn dates_in_both_orders_are_named() -> Result<()> {
     let table = read("day,n\n01/02/2020,1\n13/02/2020,2\n02/14/2020,3\n")?;
     assert_says(table.values("day"), &["day-first and month-first", "`13/02/2020` in row 1", "`02/14/2020` in row 2"]);
     Ok(())
+}
+
+fn column_of(cells: &[&str]) -> String {
+    format!("a;b\n{};0,5\n", cells.join(";0,5\n"))
+}
+
+#[test]
+fn beside_both_decimal_marks_a_cell_that_suits_either_is_never_guessed() -> Result<()> {
+    for cells in [["1,5", "2,5", "3,5", "1.25", "1.125"], ["1.5", "2.5", "3.5", "1,25", "1,125"]] {
+        let text = column_of(&cells);
+        assert_eq!(texts(&read(&text)?, "a"), cells);
+        assert_says(read(&text)?.values("a"), &["decimal points and commas", "in one way"]);
+        for numbers in [read(&text)?.as_numbers("a"), read_with(&text, |reader| reader.numbers("a"))] {
+            assert_says(numbers, &[&format!("`{}` could have three decimals", cells[4])]);
+        }
+    }
+    let sorted = read(column_of(&["900", "1,200", "10.5", "2,5", "3"]))?.sort_by("a")?;
+    assert_eq!(texts(&sorted, "a"), ["2,5", "3", "10.5", "900", "1,200"]);
+    let address = read(column_of(&["1.5", "2.5", "192.168.100.200"]))?;
+    assert_eq!(address.as_numbers("a")?.drop_missing()?.values("a")?, [1.5, 2.5]);
+    Ok(())
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::property_settings())]
+
+    #[test]
+    fn text_that_is_mostly_numbers_reads_back_as_it_was_written(
+        cells in proptest::collection::vec("[0-2]([.,](5|125|200)){0,2}|[0-2][.,]200|x", 1..9),
+    ) {
+        let (table, folder) = (df!("a" => &cells, "b" => vec![0.5; cells.len()])?, tempfile::tempdir()?);
+        write_table(&table, folder.path().join("t.csv"))?;
+        proptest::prop_assert_eq!(texts(&read_table(folder.path().join("t.csv"))?, "a"), cells);
+    }
 }

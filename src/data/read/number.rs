@@ -97,55 +97,72 @@ pub(super) fn may_show_mark(cell: &str) -> bool {
 
 /// Whether `cell` is a number such as `1.200`, whose points may group thousands.
 #[inline]
-pub(super) fn may_be_grouped(cell: &str) -> bool {
+pub(in crate::data) fn may_be_grouped(cell: &str) -> bool {
     cell.as_bytes().windows(4).any(|four| four[0] == b'.' && four[3].is_ascii_digit())
         && !cell.contains([',', 'e', 'E'])
         && parse(cell, ',').is_some()
-}
-
-/// Whether `cell` is a number only if its decimal mark is `mark`.
-pub(in crate::data) fn needs_mark(cell: &str, mark: char) -> bool {
-    parse(cell, mark).is_some() && parse(cell, rival(mark)).is_none()
 }
 
 fn rival(mark: char) -> char {
     if mark == '.' { ',' } else { '.' }
 }
 
-/// Reads `cell` with `mark`, or else with the other decimal mark.
-pub(super) fn parse_preferring(cell: &str, mark: char) -> Option<f64> {
-    parse(cell.trim(), mark).or_else(|| parse(cell.trim(), rival(mark)))
+/// Whether `cell` is a number in which `mark` can only be the decimal mark.
+pub(in crate::data) fn shows_mark(cell: &str, mark: char) -> bool {
+    cell.contains(mark) && parse(cell, mark).is_some() && parse(cell, rival(mark)).is_none()
+}
+
+/// Whether `cell` is one number under each decimal mark, as `1,200` is.
+pub(in crate::data) fn is_disputed(cell: &str) -> bool {
+    parse(cell, '.').zip(parse(cell, ',')).is_some_and(|(point, comma)| point.total_cmp(&comma).is_ne())
 }
 
 /// Reads `cell` with either decimal mark.
 pub(in crate::data) fn parse_loosely(cell: &str) -> Option<f64> {
-    parse_preferring(cell, '.')
+    parse(cell.trim(), '.').or_else(|| parse(cell.trim(), ','))
 }
 
-/// The decimal mark that reads more of `cells`. The error is a cell that the marks read differently, if they read as
-/// many, or if it is one such as `1,200` and `2,5` is among the others.
+/// The decimal mark that reads more of `cells`. If neither does, the error is a cell on which they disagree.
 pub(super) fn likelier_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Result<char, &'a str> {
-    let (mut points, mut commas, mut disputed, mut has_decimal_comma) = (0, 0, None, false);
+    let (mut points, mut commas, mut disputed) = (0, 0, None);
     for cell in cells {
         let (point, comma) = (parse(cell, '.'), parse(cell, ','));
         points += usize::from(point.is_some());
         commas += usize::from(comma.is_some());
-        has_decimal_comma |= point.is_none() && comma.is_some() && cell.contains(',');
-        if point.zip(comma).is_some_and(|(point, comma)| point.to_bits() != comma.to_bits())
-            && (disputed.is_none() || cell.contains(','))
-        {
+        if comma.is_some() && comma != point && (disputed.is_none() || cell.contains(',')) {
             disputed = Some(cell);
         }
     }
     match disputed {
-        Some(cell) if points == commas || (points > commas && has_decimal_comma && cell.contains(',')) => Err(cell),
+        Some(cell) if points == commas => Err(cell),
         _ => Ok(if points < commas { ',' } else { '.' }),
     }
 }
 
+/// For a column that has both `1.5` and `2,5`, each cell by its own mark, and NaN if it is no number.
+pub(super) fn by_own_marks<'a, Cells: Iterator<Item = &'a str>>(
+    name: &str,
+    cells: impl Fn() -> Cells,
+) -> Result<Option<Vec<f64>>> {
+    let example = |mark| cells().find(|cell| shows_mark(cell, mark));
+    let Some((comma, point)) = example(',').and_then(|comma| Some((comma, example('.')?))) else { return Ok(None) };
+    if let Some(cell) = cells().find(|cell| is_disputed(cell)) {
+        fail!(
+            "Column `{name}` has both `{point}` and `{comma}`, so `{cell}` could have three decimals or a thousands \
+             separator. Write them all with one decimal mark. Or else name the mark, as in \
+             `TableReader::new(…).numbers({name:?}).decimal('.')`, which makes the cells with the other one missing."
+        );
+    }
+    Ok(Some(cells().map(|cell| parse_loosely(cell).unwrap_or(f64::NAN)).collect()))
+}
+
 /// A text column as numbers, with NaN for the cells that are not. Reading has taken out points that group thousands.
 pub(in crate::data) fn text_as_numbers(text: &StringChunked) -> Result<Vec<f64>> {
-    let mark = match likelier_mark(text.iter().flatten().map(str::trim)) {
+    let cells = || text.iter().map(|cell| cell.unwrap_or_default().trim());
+    if let Some(numbers) = by_own_marks(text.name(), cells)? {
+        return Ok(numbers);
+    }
+    let mark = match likelier_mark(cells()) {
         Err(cell) if cell.contains(',') => fail!(
             "The commas in column `{0}` could be decimal marks or could separate thousands. Read the file with \
              `TableReader::new(…).numbers({0:?}).decimal(',')`, or `.decimal('.')` for thousands.",
@@ -153,5 +170,5 @@ pub(in crate::data) fn text_as_numbers(text: &StringChunked) -> Result<Vec<f64>>
         ),
         mark => mark.unwrap_or('.'),
     };
-    Ok(text.iter().map(|cell| cell.and_then(|cell| parse_preferring(cell, mark)).unwrap_or(f64::NAN)).collect())
+    Ok(cells().map(|cell| parse(cell, mark).unwrap_or(f64::NAN)).collect())
 }

@@ -9,7 +9,7 @@ use super::cell::{
 };
 use super::digits::{Spelling, Window, from_bits};
 use super::grid::{Cells, Declared, Grid};
-use super::number::{may_be_grouped, narrowed, needs_mark};
+use super::number::{may_be_grouped, narrowed, shows_mark};
 use super::{TableReader, date, guard, number, units};
 use crate::Result;
 use crate::data::{column, mistyped};
@@ -48,8 +48,6 @@ pub(super) enum Doubt {
     Namibia,
     /// `1.200`, whose point may group thousands.
     Thousands,
-    /// `1,5` among numbers such as `1.5`. Enough of them would make the point one that groups thousands.
-    DecimalComma,
 }
 
 impl Doubt {
@@ -59,11 +57,6 @@ impl Doubt {
             Self::None => false,
             Self::Namibia => cell == "NA",
             Self::Thousands => may_be_grouped(cell),
-            Self::DecimalComma => {
-                // Without a comma, it takes two groups of three digits.
-                (cell.len() > 8 || cell.bytes().fold(false, |found, byte| found | (byte == b',')))
-                    && needs_mark(cell, ',')
-            }
         }
     }
 }
@@ -111,6 +104,11 @@ impl TextColumn<'_> {
             .all(|cell| cell.is_empty() || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase())))
     }
 
+    /// If so, no point among its numbers and words is taken to group thousands.
+    fn has_decimal_points(&self) -> bool {
+        self.options.decimal != Some(',') && self.cells().any(|cell| shows_mark(cell, '.'))
+    }
+
     fn starts_with_words(&self) -> bool {
         self.cells().take(10).any(|cell| !is_declared_missing(cell, self.options) && !looks_typed(cell))
     }
@@ -121,10 +119,7 @@ impl TextColumn<'_> {
         let is_present = |cell| !is_declared_missing(cell, self.options) && is_filled(cell);
         let doubt = match (self.may_be_countries(), mistyped::is_mostly_numbers(text)) {
             (true, _) => Doubt::Namibia,
-            (_, true) if self.options.decimal != Some(',') && self.cells().any(|cell| needs_mark(cell, '.')) => {
-                Doubt::DecimalComma
-            }
-            (_, true) => Doubt::Thousands,
+            (_, true) if !self.has_decimal_points() => Doubt::Thousands,
             _ => Doubt::None,
         };
         let is_settled = text.len() - text.null_count() >= mistyped::SAMPLED_CELLS && self.cells().any(is_present);
@@ -238,8 +233,8 @@ impl TextColumn<'_> {
     /// `as_numbers` will know nothing of the file.
     fn text_with_numbers(&self) -> Reading {
         let text = self.text(false);
-        if !mistyped::is_mostly_numbers(&text) || !self.pieces.par_iter().any(|cells| cells.iter().any(may_be_grouped))
-        {
+        let may_group = || self.pieces.par_iter().any(|cells| cells.iter().any(may_be_grouped));
+        if !mistyped::is_mostly_numbers(&text) || !may_group() || self.has_decimal_points() {
             return Reading::Settled(text, None);
         }
         self.by_mark(|mark| match text.try_str().filter(|_| mark == ',') {
@@ -251,19 +246,19 @@ impl TextColumn<'_> {
         })
     }
 
-    fn forced_numbers(&self) -> Reading {
+    fn forced_numbers(&self, name: &str) -> Result<Reading> {
         let cells = || self.cells().map(|cell| if is_declared_missing(cell, self.options) { "" } else { cell });
+        let series = |values: Vec<f64>| column::from_numbers("", values).take_materialized_series();
         if let Some(unit) = units::shared(cells()) {
             let mut bare = Cells::default();
             cells().for_each(|cell| bare.push(cell.strip_suffix(unit).unwrap_or(cell)));
-            return TextColumn { pieces: vec![&bare], options: self.options }.forced_numbers();
+            return TextColumn { pieces: vec![&bare], options: self.options }.forced_numbers(name);
+        } else if self.options.decimal.is_none()
+            && let Some(values) = number::by_own_marks(name, cells)?
+        {
+            return Ok(Reading::Settled(series(values), None));
         }
-        let parse = if self.options.decimal.is_some() { number::parse } else { number::parse_preferring };
-        self.by_mark(|mark| {
-            let value =
-                |cell| parse(cell, mark).filter(|_| !is_declared_missing(cell, self.options)).unwrap_or(f64::NAN);
-            column::from_numbers("", self.cells().map(value)).take_materialized_series()
-        })
+        Ok(self.by_mark(|mark| series(cells().map(|cell| number::parse(cell, mark).unwrap_or(f64::NAN)).collect())))
     }
 
     /// A cell such as `24-03-14`, if all the column could as well have the year first.
@@ -327,7 +322,7 @@ pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFram
         .numbers
         .contains(name)
     {
-        true => Ok(cells.forced_numbers()),
+        true => cells.forced_numbers(name),
         false => match cells.year_first_example().filter(|_| options.day_first.is_none() && declared.is_none()) {
             Some(example) => fail!(
                 "In column `{name}`, `{example}` could have the year first or last. If it is last, say \

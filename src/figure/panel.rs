@@ -122,11 +122,13 @@ pub(super) struct Layer {
     pub(super) dash: usize,
     /// Whether the axes grow to hold it. A model's curve does not stretch them, and is clipped.
     pub(super) sets_range: bool,
+    /// Whether a line's points are the table's rows, so that those left out must be counted.
+    pub(super) joins_rows: bool,
 }
 
 impl Layer {
     pub(super) fn new(mark: Mark, color: RGBColor) -> Self {
-        Self { mark, color, label: None, dash: 0, sets_range: true }
+        Self { mark, color, label: None, dash: 0, sets_range: true, joins_rows: false }
     }
 
     pub(super) fn labelled(self, label: impl Into<String>) -> Self {

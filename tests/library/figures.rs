@@ -112,6 +112,10 @@ fn points_that_cannot_be_drawn_are_counted() -> Result<()> {
     assert_shows(data.scatter("x", "y"), &["2 points not drawn: missing or infinite."]);
     assert_shows(data.scatter("x", "y").log_y(), &["3 points not drawn: missing or infinite, or not above zero."]);
     assert_eq!(data.scatter("x", "y").to_svg()?.matches("<circle").count(), 2);
+    assert_shows(data.line_chart("x", "y").log_y(), &["1 point not drawn: missing or infinite, or not above zero."]);
+    assert!(!data.line_chart("x", "y").to_svg()?.contains("point not drawn"));
+    let both = panels([data.histogram("y"), data.scatter("x", "y").log_y()]).to_svg()?;
+    assert!(both.contains("1 row not drawn") && both.contains("2 points not drawn"), "{both}");
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::data::column;
 use crate::figure::description::Options;
 use crate::figure::draw::MOST_VECTOR_POINTS;
-use crate::figure::panel::{Axis, Mark, Panel, Scale};
+use crate::figure::panel::{Axis, Layer, Mark, Panel, Scale};
 
 pub(super) fn scatter(frame: &DataFrame, names: &[String], facets: &[Facet], options: &Options) -> Result<Vec<Panel>> {
     let up = names.len() - 1;
@@ -77,7 +77,8 @@ pub(super) fn line(frame: &DataFrame, names: &[String], facets: &[Facet]) -> Res
                 (same[0].0, sum / count)
             };
             let points: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).map(mean).collect();
-            panel.layers.push(group.layer(if points.len() <= 40 { Mark::Trail(points) } else { Mark::Line(points) }));
+            let mark = if points.len() <= 40 { Mark::Trail(points) } else { Mark::Line(points) };
+            panel.layers.push(Layer { joins_rows: true, ..group.layer(mark) });
         }
         panel.left_out = (names.to_vec(), skipped);
         panel.notes.extend(averaged.then(|| format!("Rows with the same {} are averaged.", names[0])));

@@ -72,13 +72,21 @@ pub(in crate::figure) fn shade_color(shade: f64) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-/// How many of the panel's points have a coordinate that its axes cannot show.
-pub(super) fn skipped_points(panel: &Panel) -> usize {
+/// How many of the panel's points have a coordinate that its axes cannot show. A missing one does not count on an axis
+/// for which another note `is_told` of it.
+pub(super) fn skipped_points(panel: &Panel, is_told: &[bool]) -> usize {
+    let hides = |axis: usize, value: f64| {
+        !panel.axes[axis].can_show(value) && (value.is_finite() || is_told.get(axis) != Some(&true))
+    };
+    let is_hidden = |&&(x, y): &&Point| hides(0, x) || hides(1, y);
     let skipped = |layer: &Layer| match &layer.mark {
         Mark::Points { coordinates, .. } => (0..coordinates[0].len())
-            .filter(|&row| !panel.axes.iter().zip(coordinates).all(|(axis, values)| axis.can_show(values[row])))
+            .filter(|&row| {
+                coordinates.iter().take(panel.axes.len()).enumerate().any(|(axis, values)| hides(axis, values[row]))
+            })
             .count(),
-        Mark::Marker((x, y)) => usize::from(!(panel.axes[0].can_show(*x) && panel.axes[1].can_show(*y))),
+        Mark::Marker(point) => usize::from(is_hidden(&point)),
+        Mark::Line(points) | Mark::Trail(points) if layer.joins_rows => points.iter().filter(is_hidden).count(),
         _ => 0,
     };
     panel.layers.iter().map(skipped).sum()

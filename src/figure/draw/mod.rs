@@ -119,10 +119,11 @@ fn notes(sheet: &Sheet) -> Vec<String> {
         format!("{} not drawn: {} is missing or cannot be shown.", counted(count, "row"), columns.join(" or "))
     }));
     // Where a pair plot's histograms have said it column by column, its scatter plots need not.
-    let is_told = |panel: &Panel| left_out.keys().flat_map(|key| key.1).any(|name| panel.left_out.0.contains(name));
+    let is_told = |name: &String| left_out.keys().any(|key| key.1.contains(name));
     let mut skipped = PlIndexMap::<&str, usize>::default();
-    for panel in sheet.panels.iter().filter(|panel| !is_told(panel)) {
-        *skipped.entry(&panel.description).or_default() += marks::skipped_points(panel);
+    for panel in &sheet.panels {
+        let is_told: Vec<_> = panel.left_out.0.iter().map(is_told).collect();
+        *skipped.entry(&panel.description).or_default() += marks::skipped_points(panel, &is_told);
     }
     skipped.retain(|_, count| *count > 0);
     if let Some(&most) = skipped.values().max() {

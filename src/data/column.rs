@@ -114,6 +114,14 @@ pub(crate) fn numbers<'a>(frame: &'a DataFrame, name: &str) -> Result<Cow<'a, [f
     series_numbers(find(frame, name)?)
 }
 
+pub(crate) fn weights<'a>(frame: &'a DataFrame, name: &str) -> Result<Cow<'a, [f64]>> {
+    let weights = numbers(frame, name)?;
+    if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
+        fail!("Weights cannot be negative, and `{name}` is {} in row {row}.", weights[row]);
+    }
+    Ok(weights)
+}
+
 pub(crate) fn series_numbers(series: &Series) -> Result<Cow<'_, [f64]>> {
     match plain_floats(series) {
         Some(values) => Ok(Cow::Borrowed(values)),

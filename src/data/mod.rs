@@ -18,6 +18,7 @@ pub(crate) mod write;
 use polars::prelude::{DataFrame, Expr};
 
 pub use random::Random;
+pub(crate) use read::date::iso_days;
 pub use read::{TableReader, read_table};
 pub use summary::Info;
 pub use write::write_table;

@@ -130,14 +130,28 @@ fn empty_rows(frame: &DataFrame) -> Vec<u32> {
     (0..).zip(empty.iter()).filter(|(_, empty)| *empty == Some(true)).map(|(row, _)| row).collect()
 }
 
+/// Whether a row equals the names. Reading leaves such a row out of any table that has a number or a date.
+fn repeats_names(frame: &DataFrame) -> bool {
+    let is_name = |series: &Series| {
+        let text = column::is_text(series).then(|| series.cast(&DataType::String).ok())??;
+        Some(text.str().ok()?.equal(series.name().as_str()))
+    };
+    let each: Option<Vec<_>> = frame.materialized_column_iter().map(is_name).collect();
+    each.and_then(|each| each.into_iter().reduce(|a, b| a & b)).is_some_and(|rows| rows.any())
+}
+
 fn heading(name: &str, is_csv: bool) -> String {
     let misread = would_change(name) || is_odd_name(name) || looks_typed(name) || (is_csv && is_formula(name));
     if misread { guard(name) } else { name.to_owned() }
 }
 
 fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()> {
-    let mut columns = Vec::new();
+    let (mut columns, guards_values) = (Vec::new(), repeats_names(frame));
     for series in frame.materialized_column_iter() {
+        if series.dtype().is_duration() || series.dtype().is_nested() || series.dtype().is_binary() {
+            let (name, kind) = (series.name(), column::type_name(series.dtype()));
+            fail!("Column `{name}` holds {kind}, which CSV cannot. Write .parquet, or derive a number from it.");
+        }
         let mut series = series.clone();
         if column::is_text(&series) {
             let text = series.cast(&DataType::String)?;
@@ -149,6 +163,7 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
                 && !text.iter().flatten().any(|cell| shows_mark(cell, '.'));
             let misread = |cell: &str| {
                 retyped
+                    || (guards_values && looks_typed(cell))
                     || (may_lose_points && may_be_grouped(cell))
                     || [totals, under_unit].contains(&Some(cell))
                     || would_change(cell)
@@ -179,9 +194,10 @@ fn workbook(frame: &DataFrame) -> Result<Vec<u8>> {
     }
     let in_column = |name: &str, error: XlsxError| Error::new(format!("In column `{name}`: {error}"));
     let mut workbook = Workbook::new();
-    let mut sheet = Worksheet::new();
+    let (mut sheet, guards_values) = (Worksheet::new(), repeats_names(frame));
     for (index, series) in (0..).zip(frame.materialized_column_iter()) {
-        write_column(&mut sheet, index, &series.rechunk()).map_err(|error| in_column(series.name(), error))?;
+        write_column(&mut sheet, index, &series.rechunk(), guards_values)
+            .map_err(|error| in_column(series.name(), error))?;
         let declared = match series.dtype() {
             dtype if dtype.is_float() => Declared::Decimal,
             _ if column::is_text(series) => Declared::Text,
@@ -201,7 +217,7 @@ fn workbook(frame: &DataFrame) -> Result<Vec<u8>> {
 }
 
 /// Text goes in as a string cell, which a spreadsheet never runs as a formula.
-fn write_column(sheet: &mut Worksheet, column: u16, series: &Series) -> Result<(), XlsxError> {
+fn write_column(sheet: &mut Worksheet, column: u16, series: &Series, guards_values: bool) -> Result<(), XlsxError> {
     let date = Format::new().set_num_format("yyyy-mm-dd");
     let time = Format::new().set_num_format("yyyy-mm-dd hh:mm:ss");
     sheet.set_column_width(
@@ -233,7 +249,10 @@ fn write_column(sheet: &mut Worksheet, column: u16, series: &Series) -> Result<(
             (_, _, Some(stamp)) => sheet.write_datetime_with_format(row, column, stamp.naive_utc(), &time)?,
             _ => {
                 let text = value.str_value();
-                let misread = would_change(&text) || text == GAP || under_unit == Some(&text);
+                let misread = would_change(&text)
+                    || text == GAP
+                    || under_unit == Some(&text)
+                    || (guards_values && looks_typed(&text));
                 sheet.write_string(row, column, if misread { guard(&text) } else { text.into() })?
             }
         };

@@ -214,7 +214,7 @@ impl Sample {
         let categories: Vec<_> = category_names.iter().map(String::as_str).zip(&levels).collect();
         let mut found = Completeness::of(frame, &numbers, &categories)?;
         let mut warnings: Vec<_> = found.warning().into_iter().collect();
-        let counts = weights.filter(|_| matches!(outcome, Outcome::Classes { .. })).map(str::to_owned);
+        let weight_column = weights.map(str::to_owned);
         let weights = weights.map(|name| read_weights(frame, name, &mut found.complete)).transpose()?;
 
         let mut occurring: Vec<_> =
@@ -241,7 +241,7 @@ impl Sample {
             columns: Arc::new(Columns { numbers: numeric_inputs(frame, &number_names)?, codes, targets, weights }),
             rows: found.rows(),
             all_but_fold: None,
-            counts,
+            weight_column,
             warnings,
         };
         sample.check_transforms().map(|()| sample)
@@ -259,7 +259,9 @@ impl Sample {
     /// The complete rows of `frame` with their targets, through this sample's design. A classifier's weights count if `frame` has them.
     pub(crate) fn for_judging(&self, frame: &DataFrame) -> Result<Self> {
         let design = &self.design;
-        let counts = self.counts.as_deref().filter(|name| frame.get_column_index(name).is_some());
+        let counts = self
+            .weight_column()
+            .filter(|name| design.target != Target::Number && frame.get_column_index(name).is_some());
         require_rows(frame)?;
         let mut numbers: Vec<_> = design.numbers.iter().map(String::as_str).chain(counts).collect();
         let mut category_names: Vec<_> = design.categories.keys().map(String::as_str).collect();
@@ -297,7 +299,7 @@ impl Sample {
             columns: Arc::new(columns),
             rows: None,
             all_but_fold: None,
-            counts: None,
+            weight_column: None,
             warnings: Vec::new(),
         })
     }
@@ -336,10 +338,7 @@ fn check_numeric_target(frame: &DataFrame, response: &Expression) -> Result<()> 
 
 /// The weights. Rows of weight zero are taken out of `used`, so that they do not count as degrees of freedom.
 fn read_weights(frame: &DataFrame, name: &str, used: &mut [bool]) -> Result<Vec<f64>> {
-    let weights = column::numbers(frame, name)?.into_owned();
-    if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
-        fail!("Weights cannot be negative, and `{name}` is {} in row {row}.", weights[row]);
-    }
+    let weights = column::weights(frame, name)?.into_owned();
     used.iter_mut().zip(&weights).for_each(|(used, &weight)| *used &= weight > 0.0);
     if !used.contains(&true) {
         fail!("The weight `{name}` is zero in every complete row, which leaves nothing to fit.");

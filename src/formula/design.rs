@@ -75,6 +75,13 @@ impl Formula {
         self.terms.iter().any(is_cover)
     }
 
+    /// Whether `term` is `rest` times categories, so that summing over their levels gives `rest`.
+    fn splits(&self, term: &Term, rest: &Term) -> bool {
+        let is_category = |factor: &usize| matches!(self.factors[*factor], Factor::Category { .. });
+        rest.0.iter().all(|part| term.0.contains(part))
+            && term.0.iter().all(|own| rest.0.contains(own) || is_category(own))
+    }
+
     /// The columns used as numbers and those used as categories, each once.
     pub(super) fn inputs(&self) -> [Vec<String>; 2] {
         let mut inputs = [polars::prelude::PlIndexSet::default(), Default::default()];
@@ -109,7 +116,7 @@ impl Design {
         };
         let mut atom_places = PlHashMap::default();
         let mut spans_constant = formula.intercept;
-        for term in &formula.terms {
+        for (position, term) in formula.terms.iter().enumerate() {
             let mut products = vec![Product { name: String::new(), powers: Vec::new() }];
             for &index in &term.0 {
                 // As in R: a category leaves out its base level if the term without it is in the model.
@@ -117,7 +124,10 @@ impl Design {
                 let factor = &formula.factors[index];
                 let has_base = match factor {
                     Factor::Category { .. } if rest.0.is_empty() => std::mem::replace(&mut spans_constant, true),
-                    Factor::Category { .. } => formula.spans(&rest),
+                    Factor::Category { .. } => {
+                        formula.spans(&rest)
+                            || formula.terms[..position].iter().any(|earlier| formula.splits(earlier, &rest))
+                    }
                     _ => false,
                 };
                 let parts = design.parts(factor, has_base)?;

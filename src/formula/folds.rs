@@ -5,10 +5,15 @@ use std::sync::{Arc, OnceLock};
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::{Basis, Sample};
+use super::sample::Columns;
+use super::{Basis, Sample, Target};
+use crate::notice::Warning;
 
 /// Matrices are kept for no more folds than the first of these, with no more values in all than the second (128 MB).
 const MOST_SHARED: (usize, usize) = (20, 1 << 24);
+
+/// The most cases that counted rows are split into.
+const MOST_CASES: f64 = 1e7;
 
 #[derive(Debug)]
 pub(super) struct Folds {
@@ -18,6 +23,32 @@ pub(super) struct Folds {
 }
 
 impl Sample {
+    /// Where a classifier's weights are counts, a row for each case, so that those of one row can go to different folds.
+    pub(crate) fn by_case(mut self) -> Self {
+        let Some(weights) = self.weights().filter(|_| self.design.target != Target::Number) else { return self };
+        if weights.iter().any(|weight| weight.fract() != 0.0) {
+            return self;
+        } else if self.total_weight() > MOST_CASES {
+            let message = "The weights count over 10,000,000 cases, so those of each row stay together in one fold.";
+            self.warnings.push(Warning::new("counts", message.to_owned()));
+            return self;
+        }
+        let places = weights.iter().enumerate().flat_map(|(place, &count)| std::iter::repeat_n(place, count as usize));
+        Self { columns: Arc::new(Columns { weights: None, ..Columns::clone(&self.columns) }), ..self.subset(places) }
+    }
+
+    /// A category and a level of it whose rows are all in one fold.
+    pub(crate) fn level_in_one_fold(&self, fold_of: &[usize]) -> Option<(&str, &str)> {
+        self.design.categories.iter().zip(&self.columns.codes).find_map(|((name, levels), codes)| {
+            let mut spans = vec![(usize::MAX, 0); levels.len()];
+            for (place, &fold) in fold_of.iter().enumerate() {
+                let (first, last) = &mut spans[codes[self.row(place)] as usize];
+                (*first, *last) = (fold.min(*first), fold.max(*last));
+            }
+            Some((name.as_str(), levels[spans.iter().position(|(first, last)| first == last)?].as_str()))
+        })
+    }
+
     /// The other rows and its own, for each of `count` folds. `fold_of` has a fold for each row.
     pub(crate) fn split_by(&self, fold_of: &[usize], count: usize) -> impl Iterator<Item = (Self, Self)> {
         let mut places = vec![Vec::new(); count];

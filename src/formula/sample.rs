@@ -20,7 +20,7 @@ use crate::{hardware, product};
 /// Work is cut into this many parts whatever the number of cores, so that sums do not depend on the machine.
 const MOST_PARTS: usize = 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Columns {
     pub(super) numbers: PlHashMap<String, Numeric>,
     pub(super) codes: Vec<Vec<u32>>,
@@ -39,8 +39,7 @@ pub struct Sample {
     pub(super) rows: Option<Arc<[IdxSize]>>,
     /// In a training part of a cross-validation, the folds and which of them it lacks.
     pub(super) all_but_fold: Option<(Arc<Folds>, usize)>,
-    /// The column that says how many cases each row stands for, in a weighted classifier.
-    pub(super) counts: Option<String>,
+    pub(super) weight_column: Option<String>,
     pub(crate) warnings: Vec<Warning>,
 }
 
@@ -122,6 +121,10 @@ impl Sample {
 
     pub(crate) fn weights(&self) -> Option<Cow<'_, [f64]>> {
         self.columns.weights.as_ref().map(|weights| self.span(0, self.len()).of(weights))
+    }
+
+    pub(crate) fn weight_column(&self) -> Option<&str> {
+        self.weight_column.as_deref()
     }
 
     /// What each row is multiplied by to turn weighted least squares into the plain kind.

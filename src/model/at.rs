@@ -6,10 +6,11 @@ use super::Equation;
 use super::fit::Fitted;
 use super::inference::{Interval, Uncertainty};
 use crate::data::column::{self, from_numbers, from_text};
+use crate::data::iso_days;
 use crate::error::{fail, listed, suggestion};
 use crate::{Number, Result};
 
-/// A number, a boolean or text, as the value of an input.
+/// A number, a boolean, text or a date such as `"2021-03-14"`, as the value of an input.
 pub trait Value {
     /// The value as a column of one row.
     fn to_column(self, name: &str) -> Column;
@@ -64,14 +65,29 @@ impl At {
     fn frame(&self) -> Result<DataFrame> {
         let needed: Vec<_> = self.equation.design().inputs().collect();
         let given: Vec<_> = self.inputs.iter().map(|input| input.name().as_str()).collect();
-        if let Some(unknown) = given.iter().find(|name| !needed.contains(name)) {
+        let is_known = |name: &str| needed.contains(&name) || self.equation.sample.weight_column() == Some(name);
+        if let Some(unknown) = given.iter().find(|name| !is_known(name)) {
             fail!("The model has no input `{unknown}`. {}", suggestion(unknown, "inputs", needed));
         }
         let lacking: Vec<_> = needed.iter().filter(|name| !given.contains(name)).collect();
         if let Some(first) = lacking.first() {
             fail!("The model also needs {}. Add `.at({first:?}, …)`.", listed(&lacking, 10));
         }
-        Ok(column::frame(self.inputs.clone()))
+        Ok(column::frame(self.inputs.iter().map(|input| self.typed(input)).collect::<Result<_>>()?))
+    }
+
+    /// A date that was given as text, in days.
+    fn typed(&self, input: &Column) -> Result<Column> {
+        let (name, sample) = (input.name().as_str(), &self.equation.sample);
+        let is_number = sample.design.numbers.iter().any(|number| number == name);
+        let Some(text) = input.try_str().and_then(|text| text.get(0)).filter(|_| is_number) else {
+            return Ok(input.clone());
+        };
+        match (column::is_date(column::find(&sample.frame, name)?), iso_days(text)) {
+            (true, Some(days)) => Ok(one_number(name, days)),
+            (true, None) => fail!("`{name}` holds dates. Write one as in `.at({name:?}, \"2021-03-14\")`."),
+            (false, _) => fail!("`{name}` is a number in this model, and {text:?} is text. Write it with no quotes."),
+        }
     }
 
     /// The predicted mean of the target. For a logistic fit, that is the probability of the positive class.

@@ -75,7 +75,9 @@ pub fn compare_nested(fits: &[&dyn Fit]) -> Result<DataFrame> {
 fn check_nested(smaller: &dyn Fitted, larger: &dyn Fitted) -> Result<()> {
     smaller.uncertainty().and(larger.uncertainty())?;
     let (small, large) = (smaller.equation().design(), larger.equation().design());
-    if !same_data(smaller, larger) {
+    if smaller.kind() != larger.kind() {
+        fail!("`{}` and `{}` are different kinds of model, and a test needs two of one kind.", small.text, large.text);
+    } else if !same_data(smaller, larger) {
         fail!(
             "`{}` and `{}` were not fitted on the same rows, target and weights. If missing values are why, fit both on \
              `df.drop_missing()?`.",

@@ -1,7 +1,10 @@
 //! Standard errors, tests and intervals, from the covariance of the coefficients.
 
+use std::borrow::Cow;
+
 use faer::Mat;
 use polars::prelude::{Column, DataFrame};
+use rayon::prelude::*;
 use statrs::distribution::{ChiSquared, Continuous, ContinuousCDF, FisherSnedecor, Normal, StudentsT};
 
 use super::Equation;
@@ -9,6 +12,8 @@ use super::fit::Measure;
 use super::solve::dense;
 use crate::data::column::{self, from_numbers, from_text};
 use crate::error::fail;
+use crate::notice::Warning;
+use crate::number::significant;
 use crate::{Error, Result};
 
 /// Which uncertainty an interval around a prediction holds.
@@ -135,16 +140,40 @@ impl Uncertainty {
             );
         }
         let reach = self.reach(level)?;
-        let noise = if kind == Interval::Prediction { self.noise } else { 0.0 };
+        let weights = if kind == Interval::Prediction { new_weights(equation, frame)? } else { None };
+        let noise = |row: usize| match kind {
+            Interval::Prediction => self.noise / weights.as_ref().map_or(1.0, |weights| weights[row].sqrt()),
+            Interval::Confidence => 0.0,
+        };
         let output = equation.score_to_mean();
-        Ok(equation.rows_of(frame)?.collect(&equation.basis, 1, |block, out| {
+        let mut rows = equation.rows_of(frame)?.collect(&equation.basis, 1, |block, out| {
             let scores = dense::times(block.inputs(), equation.theta.col_as_slice(0));
             let errors = dense::row_norms(dense::product(block.inputs(), self.root.as_ref()).as_ref());
-            let ends =
-                |(score, error): (f64, f64)| [0.0, -reach, reach].map(|side| output(score + side * error.hypot(noise)));
-            out.iter_mut().zip(scores.into_iter().zip(errors)).for_each(|(out, row)| *out = ends(row))
-        }))
+            out.iter_mut()
+                .zip(scores.into_iter().zip(errors))
+                .for_each(|(out, (score, error))| *out = [score, error, 0.0])
+        });
+        rows.par_iter_mut().with_min_len(10_000).enumerate().for_each(|(row, ends)| {
+            let (score, half) = (ends[0], reach * ends[1].hypot(noise(row)));
+            *ends = [score, score - half, score + half].map(&output);
+        });
+        Ok(rows)
     }
+}
+
+/// The weights of new observations, if the fit has weights and `frame` has their column.
+fn new_weights<'a>(equation: &Equation, frame: &'a DataFrame) -> Result<Option<Cow<'a, [f64]>>> {
+    let Some(name) = equation.sample.weight_column() else { return Ok(None) };
+    if frame.get_column_index(name).is_some() {
+        return column::weights(frame, name).map(Some);
+    }
+    let message = format!(
+        "No `{name}` is given, so the prediction interval is for an observation of weight 1. The fit's weights \
+         average {}.",
+        significant(equation.sample.total_weight() / equation.sample.len() as f64, 3)
+    );
+    Warning::new("weight", message).raise();
+    Ok(None)
 }
 
 /// One row per term. Without `uncertainty` it holds the estimates alone.

@@ -214,7 +214,7 @@ impl Penalized for Linear {
 
 impl LinearFit {
     /// For each row of `frame`: the predicted `mean`, and the `low` and `high` ends of the interval for one new
-    /// observation. In a weighted fit that observation has weight 1.
+    /// observation. In a weighted fit its weight is that in `frame`, or 1 if `frame` lacks the column.
     pub fn prediction_intervals(&self, frame: &DataFrame, level: f64) -> Result<DataFrame> {
         self.fitted().intervals(frame, Interval::Prediction, level)
     }

@@ -260,6 +260,14 @@ fn over_folds(
     let mut results = Vec::new();
     let mut progress = Progress::start();
     Warning::raise_all(&sample.warnings);
+    if let Some((name, level)) = sample.level_in_one_fold(&fold_of) {
+        let message = format!(
+            "`{name}` is `{level}` in only one fold, so that fold is scored by a fit that never saw the level. Merge \
+             rare levels, or leave out their rows."
+        );
+        // Of the kind that this fit would raise, which it explains and so replaces.
+        Warning::new("dependent", message).raise();
+    }
     for (fold, (training, held_out)) in sample.split_by(&fold_of, folds).enumerate() {
         progress.step(|| format!("Cross-validation: fold {} of {folds}", fold + 1));
         let equations = learn(&training)?;
@@ -279,12 +287,12 @@ fn over_folds(
 
 #[track_caller]
 fn cross_validate(learner: &dyn Learner, frame: &DataFrame, folds: usize, seed: u64) -> Result<CrossValidation> {
-    Ok(over_folds(&learner.sample(frame)?, folds, seed, &|rows| Ok(vec![learner.learn(rows)?]))?.remove(0))
+    Ok(over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| Ok(vec![learner.learn(rows)?]))?.remove(0))
 }
 
 #[track_caller]
 fn learning_curve(learner: &dyn Learner, frame: &DataFrame, folds: usize, seed: u64) -> Result<LossCurve> {
-    let sample = learner.sample(frame)?;
+    let sample = learner.sample(frame)?.by_case();
     let most = sample.len() - sample.len().div_ceil(folds.max(1));
     let fewest = (most / 10).max(sample.design.width() + 2).min(most);
     let mut sizes: Vec<_> = (0..10).map(|step| fewest + (most - fewest) * step / 9).collect();
@@ -321,7 +329,8 @@ fn penalty_curve(
     seed: u64,
 ) -> Result<LossCurve> {
     let penalties = penalties(kind, &lambdas)?;
-    let results = over_folds(&learner.sample(frame)?, folds, seed, &|rows| learner.learn_path(rows, &penalties))?;
+    let results =
+        over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| learner.learn_path(rows, &penalties))?;
     Ok(LossCurve { label: "lambda".to_owned(), values: lambdas, results, marks_best: true })
 }
 

@@ -28,6 +28,8 @@ fn terms_keep_their_written_order() -> Result<()> {
         ("1", "intercept"),
         ("a * g", "intercept a g=u g=v a:g=u a:g=v"),
         ("a:g", "intercept a:g=T a:g=u a:g=v"),
+        ("a:g + a:factor(k)", "intercept a:g=T a:g=u a:g=v a:k=10"),
+        ("a:b + a:g", "intercept a:b a:g=T a:g=u a:g=v"),
     ] {
         assert_eq!(
             texts(&Linear::new(format!("y ~ {inputs}")).fit(&data())?.terms(), "term").join(" "),
@@ -130,5 +132,16 @@ fn a_level_that_only_dropped_rows_hold_is_no_error() -> Result<()> {
 fn a_long_product_is_a_power() -> Result<()> {
     let (x, _) = df!("x" => [2.0], "y" => [1.0])?.design(&format!("y ~ I({})", ["x"; 30].join("*")))?;
     assert_eq!(x.values(), [1.0, 2f64.powi(30)]);
+    Ok(())
+}
+
+#[test]
+fn a_date_to_predict_at_is_written_as_text() -> Result<()> {
+    let table = crate::reading::read("day,x,y\n2020-01-01,0,1\n2020-01-03,1,5\n2020-01-04,0,7\n2020-01-07,5,13\n")?;
+    let fit = Linear::new("y ~ day").fit(&table)?;
+    let predictions = [fit.at("day", "2020-01-11").predict()?, fit.at("day", "2020-01-11 12:00").predict()?];
+    assert_close(&predictions, &[21.0, 22.0], 1e-9);
+    assert_says(fit.at("day", "03/04/2020").predict(), &["holds dates", "2021-03-14"]);
+    assert_says(Linear::new("y ~ x").fit(&table)?.at("x", "2").predict(), &["is a number", "no quotes"]);
     Ok(())
 }

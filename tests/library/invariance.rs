@@ -270,6 +270,35 @@ fn a_classifier_is_judged_on_its_counts_as_on_repeated_rows() -> Result<()> {
 }
 
 #[test]
+fn counted_rows_are_cross_validated_as_repeated_rows_are() -> Result<()> {
+    let counts = [1, 9, 4, 6, 8, 2, 10, 0];
+    let counted = df!("x" => [1, 1, 2, 2, 3, 3, 4, 4], "y" => [1, 0].repeat(4), "n" => counts.map(|n| n as u32))?;
+    let rows = (0..).zip(counts).flat_map(|(row, count)| std::iter::repeat_n(row, count));
+    let (repeated, model) = (counted.take(&IdxCa::from_vec("".into(), rows.collect()))?, Logistic::new("y ~ x"));
+    let losses = |model: Logistic, table| -> Result<Vec<f64>> {
+        let curves = [model.ridge_cv(table, [0.01, 1.0], 5, 2)?, model.ridge(0.1).learning_curve(table, 5, 3)?];
+        let [penalties, sizes] = curves.map(|curve| curve.frame().values("validation"));
+        Ok([vec![model.cross_validate(table, 5, 1)?.mean()], penalties?, sizes?].concat())
+    };
+    assert_close(&losses(model.weights("n"), &counted)?, &losses(model, &repeated)?, 1e-9);
+    Ok(())
+}
+
+#[test]
+fn a_prediction_interval_follows_the_new_rows_weight_on_any_scale() -> Result<()> {
+    // From statsmodels' `get_prediction`.
+    const LOWS: [f64; 2] = [2.938048585, 4.667781848];
+    for scale in [1.0, 1000.0, 0.001] {
+        let weights = [1.0, 2.0, 1.0, 2.0, 1.0].map(|weight| weight * scale);
+        let table = df!("x" => [1, 2, 3, 4, 5], "y" => [2.1, 3.9, 6.4, 7.7, 10.3], "w" => weights)?;
+        let fit = Linear::new("y ~ x").weights("w").fit(&table)?;
+        assert_close(&fit.prediction_intervals(&table, 0.95)?.values("low")?[1..3], &LOWS, 1e-7);
+        assert_close(&[fit.at("x", 3).at("w", scale).prediction_interval(0.95)?.0], &LOWS[1..], 1e-7);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_wide_penalised_fit_is_the_same_on_repeated_rows() -> Result<()> {
     let mut random = Random::new(3);
     let mut wide = df!("y" => [0, 1, 1, 0, 1, 0, 0, 1, 1, 1])?;

@@ -13,10 +13,13 @@ fn file(cells: &[&str], last: &str) -> String {
 
 #[test]
 fn a_late_cell_counts_in_a_column_of_text() -> Result<()> {
-    let cases: [(&[&str], &str, [&str; 2]); 10] = [
+    let cases: [(&[&str], &str, [&str; 2]); 13] = [
         (&["DE", "US"], "NA", ["DE", "NA"]),
         (&["DE", "US", "NA"], "Peru", ["DE", "Peru"]),
         (&["DE", "US"], "n/a", ["DE", "null"]),
+        (&["n/a", "DE", "US"], "NA", ["null", "NA"]),
+        (&["Na", "K", "Ca"], "NA", ["Na", "null"]),
+        (&["Nan", "Ann"], "Null", ["Nan", "Null"]),
         (&["01234", "99999"], "NA", ["01234", "null"]),
         (&["15", "17", "<5"], "1.200", ["15", "1200"]),
         (&["1.200", "17", "<5"], "18", ["1200", "18"]),

@@ -238,6 +238,18 @@ fn a_workbooks_numbers_keep_their_values_beside_text() -> Result<()> {
 }
 
 #[test]
+fn a_workbooks_durations_keep_their_sign_and_fractions() -> Result<()> {
+    let (mut workbook, format) = (rust_xlsxwriter::Workbook::new(), rust_xlsxwriter::Format::new());
+    let (sheet, format) = (workbook.add_worksheet().write(0, 0, "lap").unwrap(), format.set_num_format("[h]:mm:ss.00"));
+    for (row, seconds) in (1..).zip([182.45, 59.5, -30.0, 90_000.0]) {
+        sheet.write_with_format(row, 0, seconds / 86_400.0, &format).unwrap();
+    }
+    let laps = texts(&read(workbook.save_to_buffer().unwrap())?, "lap");
+    assert_eq!(laps, ["00:03:02.45", "00:00:59.5", "-00:00:30", "25:00:00"]);
+    Ok(())
+}
+
+#[test]
 fn short_years_and_damaged_columns_are_not_guessed_at() -> Result<()> {
     assert_eq!(texts(&read("born,x\n3/14/65,1\n3/15/24,2\n")?, "born"), ["1965-03-14", "2024-03-15"]);
     assert_says(read("day,x\n24-03-14,1\n24-03-15,2\n"), &["year first"]);

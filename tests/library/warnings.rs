@@ -124,3 +124,11 @@ fn mistaken_settings_say_what_to_do() -> Result<()> {
     assert_says(Matrix::from_rows([[1, 2], [2, 4]]).inverse(), &["singular"]);
     Ok(())
 }
+
+#[test]
+fn a_line_is_not_tested_against_a_classifier() -> Result<()> {
+    let data = crate::simulated(60, 2, 1);
+    let (line, classifier) = (Linear::new("c ~ x0").fit(&data)?, Logistic::new("c ~ x0 + x1").fit(&data)?);
+    assert_says(compare_nested(&[&line, &classifier]), &["different kinds"]);
+    Ok(())
+}

@@ -70,6 +70,7 @@ fn every_type_reads_back() -> Result<()> {
         "time" => [day(2020).and_then(|day| day.and_hms_opt(5, 6, 7)), None, day(1999).and_then(|day| day.and_hms_opt(0, 0, 0))],
     )?;
     assert_reads_back(&frame.derive("time", col("time").cast(DataType::Datetime(TimeUnit::Microseconds, None)))?);
+    assert_reads_back(&df!("x" => ["x", "a", "Na"], "y" => ["y", "1", "b"])?);
     assert_reads_back(&datasets::penguins()?);
     assert_reads_back(&datasets::german_credit()?);
     Ok(())
@@ -118,5 +119,12 @@ fn rows_that_look_like_totals_or_units_read_back() -> Result<()> {
     for numbers in [197, 198, 199] {
         assert_reads_back(&df!("x" => [vec!["kg"], vec!["1"; numbers], vec!["word"]].concat())?);
     }
+    Ok(())
+}
+
+#[test]
+fn a_column_that_csv_cannot_hold_is_named() -> Result<()> {
+    let table = crate::reading::read("from,to\n2020-01-01,2020-03-14\n")?.derive("stay", col("to") - col("from"))?;
+    assert_says(write_table(&table, tempfile::tempdir()?.path().join("t.csv")), &["`stay` holds duration", ".parquet"]);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 import re
 
+import openpyxl
 import pytest
 
 WRAPPING = re.compile(r"fitbook_|__fitbook|::cell::|<anon>|ctx::|evcxr|run_user_code|Failure|\bclosure\b|Last<|poll\(")
@@ -159,6 +160,12 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
         ("x,y\n1,2\nabout 3,<4\n5,6\n", "", ["`x` is text because of `about 3` in row 1", "as_numbers", "text of `y`"]),
         ("x,y\n2020-03-14,2\nsoon,4\n2020-03-15,6\n", "", ["`soon` in row 1", "as dates"]),
         ("x;y\n1.5;2\n2,5;4\n", "", ["decimal points and commas", "`2,5` in row 1", "as_numbers"]),
+        ("x,y\n45%,1\n0,2\n50,3\n", "", ["`45%` in row 0", "`50` in row 2", "divided by 100"]),
+        ("x,y\n" + "4.5,1\n" * 200_000 + "5%,3\n", "", ["`4.5` in row 0", "`5%` in row 200000"]),
+        ("x,y\n$12,1\n13,2\n€15,3\n", "", ["`$12` in row 0", "`€15` in row 2", "no currency was converted"]),
+        ("x,y\n$12,0\n13,(5%)\n$15,-99\n", '.missing("-99")', []),
+        ("name,mark,\nAnn,absent,ill\nBob,62,ok\nCy,71,ok\n", "", ["line 1 (`name`, `mark`)", ".skip_rows(0)"]),
+        ("Marks,spring,\n\nname,mark,note\nBob,62,ok\nCy,71,ok\n", "", []),
         ("x,y\n170 cm,2\n182 cm,4\n", "", ["`cm` follows", '.numbers("x")']),
         ("x,y\n1,2\nabout 3,4\n5,6\n", '.text("x")', []),
         ("zip,name\n01234,Ann\n99501,Bob\nK1A 0B1,7\n", "", []),
@@ -168,6 +175,12 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
         "words among numbers",
         "words among dates",
         "both decimal marks",
+        "a forgotten per cent sign",
+        "a late per cent sign",
+        "two currencies",
+        "signs that agree",
+        "a title that may be the header",
+        "a title that stands apart",
         "units in cells",
         "text that was asked for",
         "codes and names",
@@ -178,6 +191,31 @@ def test_reading_names_what_it_left_out_or_could_not_type(kernel, tmp_path, text
     said = kernel.ok(f'TableReader::new("{tmp_path}/t.csv"){option}.read()?;').stream("stderr")
     assert said.count("Warning") == bool(words)
     assert all(word in said for word in words), said
+
+
+def test_formulas_with_no_stored_result_are_named(kernel, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [["x", "z"], [1, "=A2+1"], [2, "=A3+1"]]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "t.xlsx")
+    assert "no result for 2 formulas, from cell B2" in kernel.ok(f'read_table("{tmp_path}/t.xlsx")?;').stream("stderr")
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ('Linear::new("y ~ x + g").cross_validate(&t, 4, 1)?', "`g` is `c` in only one fold"),
+        ('Linear::new("y ~ x + g").ridge(0.1).cross_validate(&t, 4, 1)?', "`g` is `c` in only one fold"),
+        ('Linear::new("y ~ x").weights("x").fit(&t)?.prediction_intervals(&t, 0.9)?', ""),
+        ('Linear::new("y ~ g").weights("x").fit(&t)?.at("g", "a").prediction_interval(0.9)?', "of weight 1"),
+    ],
+)
+def test_a_score_or_interval_says_what_it_had_to_assume(kernel, cell, words):
+    columns = '"x" => [1, 2, 3, 4, 5, 6, 7, 8], "y" => [2, 3, 5, 4, 7, 8, 30, 9]'
+    kernel.ok(f'let t = df!({columns}, "g" => ["a", "a", "a", "b", "b", "b", "c", "a"])?;')
+    said = kernel.ok(f"{cell};").stream("stderr")
+    assert said.count("Warning") == bool(words)
+    assert words in said
 
 
 def test_a_bad_dependency_leaves_the_kernel_as_it_was(kernel):

@@ -10,6 +10,8 @@ use super::{TableReader, date, guard, number, totals};
 const MISSING: &[&str] = &[
     "", "na", "n/a", "#n/a", "nan", "null", "<na>", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv",
 ];
+/// Among text these are sodium and people, and no program writes a missing value so.
+const NAMES: &[&str] = &["Na", "Nan", "Null"];
 /// Missing among numbers and dates, but possibly meant in text.
 pub(super) const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", ".", "..", "?", "none", "n.a.", "missing", "nat"];
 
@@ -79,7 +81,8 @@ pub(super) fn read_cell<T>(cell: &str, options: &TableReader, parse: impl Fn(&st
 /// A cell of a text column. In one that is `exact`, a word such as `NA` stands for itself.
 #[inline(always)]
 pub(super) fn text_cell<'a>(cell: &'a str, options: &TableReader, exact: bool) -> Option<&'a str> {
-    let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && (cell == "#N/A" || !exact));
+    let is_word = || (exact && cell != "#N/A") || NAMES.contains(&cell);
+    let is_absent = is_declared_missing(cell, options) || (is_missing(cell) && !is_word());
     if is_absent { None } else { Some(guard::guarded(cell).unwrap_or(number::plainly(cell))) }
 }
 

@@ -6,6 +6,8 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 
 use super::number::narrowed;
 
+pub(super) const MICROS_PER_DAY: i64 = 86_400_000_000;
+
 /// Spellings with words. A two-digit year goes first, since `%Y` would take it for the year 20.
 const WORDED: &[&str] = &[
     "%d %B %y",
@@ -129,6 +131,11 @@ fn parse_narrow(cell: &str, day_first: bool) -> Option<i64> {
         None if cell.bytes().any(|byte| byte.is_ascii_digit()) => WORDED.iter().find_map(by_format),
         None => None,
     }
+}
+
+/// Days since 1970, of a date whose year is first.
+pub(crate) fn iso_days(text: &str) -> Option<f64> {
+    Some(parse(text, true).filter(|_| is_iso(text))? as f64 / MICROS_PER_DAY as f64)
 }
 
 pub(super) fn may_be_year_first(cell: &str) -> bool {

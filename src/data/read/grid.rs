@@ -25,6 +25,11 @@ impl Cells {
             .map(|(cell, &end)| (cell, Window::ending(&self.text.as_bytes()[..end as usize], cell.len())))
     }
 
+    /// Whether any may hold a per cent or currency sign.
+    pub(super) fn may_have_signs(&self) -> bool {
+        !self.text.is_ascii() || memchr::memchr2(b'%', b'$', self.text.as_bytes()).is_some()
+    }
+
     pub(super) fn last(&self) -> &str {
         let end = |back: usize| self.ends.len().checked_sub(back).map_or(0, |place| self.ends[place] as usize);
         &self.text[end(2)..end(1)]

@@ -5,6 +5,7 @@ use super::number::parse_loosely;
 use super::{TableReader, check_size, date, units};
 use crate::Result;
 use crate::error::{fail, listed};
+use crate::notice::Warning;
 
 /// How many rows at the top of a file are looked at to find its shape.
 pub(super) const TOP_ROWS: usize = 200;
@@ -42,6 +43,16 @@ pub(super) struct Header {
     pub(super) names: Vec<String>,
     /// From a row under the names, which is no data.
     pub(super) units: Vec<String>,
+    /// A notice, if the line above the names could as well be the header.
+    doubt: Option<String>,
+}
+
+impl Header {
+    /// Says what was left out that may have been meant as a part of the table.
+    pub(super) fn announce(&self) {
+        self.doubt.iter().for_each(|doubt| Warning::new("title", doubt.clone()).announce());
+        units::announce(&self.units);
+    }
 }
 
 /// The header, and the index in `top` of the first row of data.
@@ -53,8 +64,17 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Header, usize)
         if options.skip_rows.is_some() { 0 } else { (0..top.len() - 1).take_while(|&row| is_title(top, row)).count() };
     let first = &top[start];
     check_size(1, first.cells.len())?;
+    let doubt = top[..start].last().filter(|title| may_be_header(title, first)).map(|title| {
+        format!(
+            "Left out line {} ({}) as a title. If it holds the column names, read the file with \
+             `TableReader::new(…).skip_rows({})`.",
+            title.line,
+            listed(title.filled(), 3),
+            title.line - 1
+        )
+    });
     match options.header {
-        Some(false) => Ok((Header { names: vec![String::new(); first.cells.len()], units: Vec::new() }, start)),
+        Some(false) => Ok((Header { names: vec![String::new(); first.cells.len()], units: Vec::new(), doubt }, start)),
         None if is_data(first, &top[start + 1..]) => fail!(
             "Line {} holds values ({}) where column names should be. Use `TableReader::new(…).header(false).read()` \
              if the file has no header, or `.header(true)` if these are the names.",
@@ -65,9 +85,16 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Header, usize)
             let next = top[start + 1..].split_first().filter(|_| options.header.is_none());
             let units = next.map(|(row, below)| units::of(row, below)).unwrap_or_default();
             let first_row = start + 1 + usize::from(!units.is_empty());
-            Ok((Header { names: first.cells.clone(), units }, first_row))
+            Ok((Header { names: first.cells.clone(), units, doubt }, first_row))
         }
     }
+}
+
+/// Whether what was taken for a title could be a header that leaves some names empty, above a first row of words.
+fn may_be_header(title: &Row, next: &Row) -> bool {
+    let is_prose = title.spaced || title.cells[0].starts_with("# ");
+    let is_full = title.filled().count() >= next.filled().count().div_ceil(2).max(2);
+    !is_prose && is_full && title.is_all_names() && title.line + 1 == next.line
 }
 
 /// The row that stands for a repeat of the header, as where files were joined end to end. In a table of text alone such

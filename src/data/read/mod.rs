@@ -15,6 +15,7 @@ pub(super) mod number;
 mod parquet;
 mod parser;
 mod records;
+mod signs;
 mod source;
 mod texts;
 pub(super) mod totals;
@@ -169,7 +170,7 @@ impl TableReader {
         if self.max_rows.is_none() {
             totals::leave_out(&mut grid);
         }
-        units::announce(&grid.header.units);
+        grid.header.announce();
         typing::to_frame(grid, self)
     }
 

@@ -9,7 +9,7 @@ use super::digits;
 use crate::Result;
 use crate::error::fail;
 
-const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '￥', '₹', '₩'];
+pub(super) const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '￥', '₹', '₩'];
 
 /// Follows a number that a workbook stores as one. It is an exponent that nobody types, so the number is read alike
 /// under either decimal mark, and can be spelled plainly again in a column of text.

@@ -10,6 +10,7 @@ use super::digits::{Spelling, as_bits, from_bits};
 use super::grid::{Cells, trim};
 use super::number::may_show_mark;
 use super::records::Cell;
+use super::signs::Signs;
 use super::texts::Texts;
 use super::typing::{Convention, Doubt, Reading, TextColumn, date_series};
 use super::{TableReader, date};
@@ -81,6 +82,7 @@ pub(super) struct Parsed {
     fits: bool,
     /// Among whole numbers NaN is a gap, and among decimal ones it stays NaN.
     has_nan: bool,
+    signs: Signs,
 }
 
 impl Parsed {
@@ -93,6 +95,7 @@ impl Parsed {
             present: MutableBitmap::new(),
             fits: true,
             has_nan: false,
+            signs: Signs::default(),
         }
     }
 
@@ -100,9 +103,9 @@ impl Parsed {
         self.parser
     }
 
-    /// Whether every cell was one that the parser could read.
+    /// Whether every cell was one that the parser could read, and none needs to be named in a notice.
     pub(super) fn fits(&self) -> bool {
-        self.fits
+        self.fits && !self.signs.are_mixed()
     }
 
     pub(super) fn extend(&mut self, batch: &Batch<'_>, column: usize, options: &TableReader) {
@@ -140,6 +143,9 @@ impl Parsed {
                 values.push(value);
             }
         });
+        if values[before..].iter().any(|&value| value != 0) {
+            self.signs = self.signs.and(Signs::NONE);
+        }
         self.values = values;
         self.values.len() - before
     }
@@ -170,6 +176,9 @@ impl Parsed {
             Kind::Boolean => read_cell(cell, options, |cell| boolean(cell).map(i64::from)),
             Kind::Text(doubt) => return self.push_text(cell, "", doubt, options),
         };
+        if let (Kind::Whole | Kind::Decimal(_) | Kind::Unmarked, Some(Some(_))) = (self.parser.kind, value) {
+            self.signs = self.signs.and(Signs::of(cell));
+        }
         let value = value.flatten().unwrap_or_else(|| {
             self.fits &= value.is_some();
             self.gap()
@@ -234,6 +243,7 @@ impl Parsed {
             self.text.append(next.text);
         }
         self.has_nan |= next.has_nan;
+        self.signs = self.signs.and(next.signs);
         self.fits &= next.fits && next.parser.kind == self.parser.kind;
     }
 

@@ -10,19 +10,17 @@ use super::cell::{
 use super::digits::{Spelling, Window, from_bits};
 use super::grid::{Cells, Declared, Grid};
 use super::number::{may_be_grouped, narrowed, shows_mark};
-use super::{TableReader, date, guard, number, units};
+use super::{TableReader, date, guard, number, signs, units};
 use crate::Result;
 use crate::data::{column, mistyped};
 use crate::error::{fail, suggestion};
 use crate::notice::checkpoint;
 
-const MICROS_PER_DAY: i64 = 86_400_000_000;
-
 pub(super) fn date_series(micros: Int64Chunked, has_times: bool) -> Series {
     if has_times {
         return micros.into_datetime(TimeUnit::Microseconds, None).into_series();
     }
-    let days: Int32Chunked = arity::unary_elementwise_values(&micros, |micros| (micros / MICROS_PER_DAY) as i32);
+    let days: Int32Chunked = arity::unary_elementwise_values(&micros, |micros| (micros / date::MICROS_PER_DAY) as i32);
     days.into_date().into_series()
 }
 
@@ -44,7 +42,7 @@ pub(super) enum Convention {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Doubt {
     None,
-    /// `NA`, which is a country if every cell has two capital letters.
+    /// `NA`, which is a country if every value has two capital letters.
     Namibia,
     /// `1.200`, whose point may group thousands.
     Thousands,
@@ -101,7 +99,7 @@ impl TextColumn<'_> {
 
     fn may_be_countries(&self) -> bool {
         self.cells()
-            .all(|cell| cell.is_empty() || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase())))
+            .all(|cell| is_missing(cell) || (cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase())))
     }
 
     /// If so, no point among its numbers and words is taken to group thousands.
@@ -128,9 +126,10 @@ impl TextColumn<'_> {
 
     fn text(&self, exact: bool) -> Series {
         // Among two-letter codes, NA is Namibia.
-        let exact = exact || (self.may_be_countries() && self.cells().any(|cell| !is_missing(cell)));
+        let are_countries = self.may_be_countries() && self.cells().any(|cell| !is_missing(cell));
+        let is_exact = |cell: &str| exact || (are_countries && cell == "NA");
         let piece = |cells: &&Cells| {
-            let texts = cells.iter().map(|cell| text_cell(cell, self.options, exact).map(composed));
+            let texts = cells.iter().map(|cell| text_cell(cell, self.options, is_exact(cell)).map(composed));
             StringChunked::from_iter_options(PlSmallStr::EMPTY, texts)
         };
         let pieces: Vec<_> = self.pieces.par_iter().map(piece).collect();
@@ -345,5 +344,7 @@ pub(super) fn to_frame(mut grid: Grid, options: &TableReader) -> Result<DataFram
     let typed: Vec<_> = typed.collect::<Result<_>>()?;
     let undeclared = typed.iter().zip(&columns).filter(|(_, column)| column.2.is_none());
     mistyped::announce(undeclared.map(|(typed, _)| typed.as_materialized_series()));
+    let numeric = typed.iter().zip(&columns).filter(|(typed, _)| typed.dtype().is_primitive_numeric());
+    signs::announce(numeric.map(|(_, (name, cells, _))| (name.as_str(), cells)));
     Ok(column::frame(typed))
 }

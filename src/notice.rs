@@ -72,7 +72,7 @@ pub(crate) fn checkpoint() {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Warning {
-    kind: &'static str,
+    pub(crate) kind: &'static str,
     pub(crate) message: String,
 }
 

@@ -159,17 +159,18 @@ fn delimited(frame: &DataFrame, separator: u8, out: &mut dyn Write) -> Result<()
             let retyped = text.iter().flatten().all(|cell| looks_typed(cell) && !is_code(cell));
             let totals = text.iter().next_back().flatten().filter(|cell| is_label(cell));
             let under_unit = value_under_unit(text.iter().flatten());
-            let may_lose_points = is_mostly_numbers(&text.clone().into_series())
-                && !text.iter().flatten().any(|cell| shows_mark(cell, '.'));
-            let misread = |cell: &str| {
+            let needs_guard = |cell: &str| {
                 retyped
                     || (guards_values && looks_typed(cell))
-                    || (may_lose_points && may_be_grouped(cell))
                     || [totals, under_unit].contains(&Some(cell))
                     || would_change(cell)
                     || is_formula(cell)
                     || is_missing(cell)
             };
+            let shows_point = |cell: &str| shows_mark(cell, '.') && !needs_guard(cell);
+            let may_lose_points =
+                is_mostly_numbers(&text.clone().into_series()) && !text.iter().flatten().any(shows_point);
+            let misread = |cell: &str| needs_guard(cell) || (may_lose_points && may_be_grouped(cell));
             series =
                 text.apply_values(|cell| if misread(cell) { guard(cell).into() } else { cell.into() }).into_series();
         }

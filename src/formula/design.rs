@@ -75,10 +75,12 @@ impl Formula {
         self.terms.iter().any(is_cover)
     }
 
-    /// Whether `term` is `rest` times categories, so that summing over their levels gives `rest`.
+    /// Whether `term` is `rest` times one category, so that summing over its levels gives `rest`. A higher term does
+    /// not count, since it may itself leave out a level for the one that asks.
     fn splits(&self, term: &Term, rest: &Term) -> bool {
         let is_category = |factor: &usize| matches!(self.factors[*factor], Factor::Category { .. });
-        rest.0.iter().all(|part| term.0.contains(part))
+        term.0.len() == rest.0.len() + 1
+            && rest.0.iter().all(|part| term.0.contains(part))
             && term.0.iter().all(|own| rest.0.contains(own) || is_category(own))
     }
 

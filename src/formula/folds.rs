@@ -37,16 +37,31 @@ impl Sample {
         Self { columns: Arc::new(Columns { weights: None, ..Columns::clone(&self.columns) }), ..self.subset(places) }
     }
 
-    /// A category and a level of it whose rows are all in one fold.
-    pub(crate) fn level_in_one_fold(&self, fold_of: &[usize]) -> Option<(&str, &str)> {
-        self.design.categories.iter().zip(&self.columns.codes).find_map(|((name, levels), codes)| {
+    /// Undoes [`by_case`](Self::by_case) for some of the cases, so that their fit costs no more than that of the rows.
+    pub(crate) fn by_row(&self) -> Self {
+        if self.weight_column.is_none() || self.columns.weights.is_some() {
+            return self.clone();
+        }
+        let mut counts = vec![0.0; self.frame.height()];
+        (0..self.len()).for_each(|place| counts[self.row(place)] += 1.0);
+        let rows = (0..).zip(&counts).filter(|(_, count)| **count > 0.0).map(|(row, _)| row).collect();
+        let columns = Arc::new(Columns { weights: Some(counts), ..Columns::clone(&self.columns) });
+        Self { columns, rows: Some(rows), all_but_fold: None, ..self.clone() }
+    }
+
+    /// Each level whose rows are all in one fold, between its category and that fold.
+    pub(crate) fn levels_in_one_fold(&self, fold_of: &[usize]) -> Vec<(&str, &str, usize)> {
+        let mut found = Vec::new();
+        for ((name, levels), codes) in self.design.categories.iter().zip(&self.columns.codes) {
             let mut spans = vec![(usize::MAX, 0); levels.len()];
             for (place, &fold) in fold_of.iter().enumerate() {
                 let (first, last) = &mut spans[codes[self.row(place)] as usize];
                 (*first, *last) = (fold.min(*first), fold.max(*last));
             }
-            Some((name.as_str(), levels[spans.iter().position(|(first, last)| first == last)?].as_str()))
-        })
+            let lone = levels.iter().zip(spans).filter(|(_, (first, last))| first == last);
+            found.extend(lone.map(|(level, (fold, _))| (name.as_str(), level.as_str(), fold)));
+        }
+        found
     }
 
     /// The other rows and its own, for each of `count` folds. `fold_of` has a fold for each row.

@@ -104,10 +104,12 @@ impl At {
     }
 
     /// The ends of the interval for one new observation, at a level such as 0.95.
+    #[track_caller]
     pub fn prediction_interval(&self, level: f64) -> Result<(f64, f64)> {
         self.interval(Interval::Prediction, level)
     }
 
+    #[track_caller]
     fn interval(&self, kind: Interval, level: f64) -> Result<(f64, f64)> {
         let uncertainty = self.uncertainty.as_ref().map_err(Clone::clone)?;
         let [_, low, high] = uncertainty.around(&self.equation, &self.frame()?, kind, level)?[0];

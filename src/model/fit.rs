@@ -159,6 +159,7 @@ impl dyn Fitted + '_ {
         }
     }
 
+    #[track_caller]
     pub(super) fn intervals(&self, frame: &DataFrame, kind: Interval, level: f64) -> Result<DataFrame> {
         let rows = self.uncertainty()?.around(self.equation(), frame, kind, level)?;
         let columns = ["mean", "low", "high"].into_iter().enumerate();

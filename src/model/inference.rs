@@ -126,6 +126,7 @@ impl Uncertainty {
     }
 
     /// Each row's prediction with the ends of its interval. A probability's is made on the scale of the log odds.
+    #[track_caller]
     pub(crate) fn around(
         &self,
         equation: &Equation,
@@ -162,6 +163,7 @@ impl Uncertainty {
 }
 
 /// The weights of new observations, if the fit has weights and `frame` has their column.
+#[track_caller]
 fn new_weights<'a>(equation: &Equation, frame: &'a DataFrame) -> Result<Option<Cow<'a, [f64]>>> {
     let Some(name) = equation.sample.weight_column() else { return Ok(None) };
     if frame.get_column_index(name).is_some() {

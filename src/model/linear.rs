@@ -215,6 +215,7 @@ impl Penalized for Linear {
 impl LinearFit {
     /// For each row of `frame`: the predicted `mean`, and the `low` and `high` ends of the interval for one new
     /// observation. In a weighted fit its weight is that in `frame`, or 1 if `frame` lacks the column.
+    #[track_caller]
     pub fn prediction_intervals(&self, frame: &DataFrame, level: f64) -> Result<DataFrame> {
         self.fitted().intervals(frame, Interval::Prediction, level)
     }

@@ -260,25 +260,29 @@ fn over_folds(
     let mut results = Vec::new();
     let mut progress = Progress::start();
     Warning::raise_all(&sample.warnings);
-    if let Some((name, level)) = sample.level_in_one_fold(&fold_of) {
+    let lone_levels = sample.levels_in_one_fold(&fold_of);
+    if let Some((name, level, _)) = lone_levels.first() {
         let message = format!(
             "`{name}` is `{level}` in only one fold, so that fold is scored by a fit that never saw the level. Merge \
              rare levels, or leave out their rows."
         );
-        // Of the kind that this fit would raise, which it explains and so replaces.
-        Warning::new("dependent", message).raise();
+        Warning::new("rare level", message).raise();
     }
     for (fold, (training, held_out)) in sample.split_by(&fold_of, folds).enumerate() {
         progress.step(|| format!("Cross-validation: fold {} of {folds}", fold + 1));
         let equations = learn(&training)?;
         results.resize(equations.len(), CrossValidation { loss_name, training: Vec::new(), validation: Vec::new() });
         for ((result, equation), validation) in
-            results.iter_mut().zip(&equations).zip(mean_losses(&equations, &held_out))
+            results.iter_mut().zip(&equations).zip(mean_losses(&equations, &held_out.by_row()))
         {
             result.training.push(equation.loss);
             result.validation.push(validation);
         }
-        for warning in equations.iter().flat_map(|equation| &equation.warnings) {
+        // A level that the fit never saw looks redundant to it.
+        let is_explained =
+            |warning: &Warning| warning.kind == "dependent" && lone_levels.iter().any(|lone| lone.2 == fold);
+        for warning in equations.iter().flat_map(|equation| &equation.warnings).filter(|warning| !is_explained(warning))
+        {
             warning.prefixed("In a fold of the cross-validation: ").raise();
         }
     }
@@ -287,7 +291,8 @@ fn over_folds(
 
 #[track_caller]
 fn cross_validate(learner: &dyn Learner, frame: &DataFrame, folds: usize, seed: u64) -> Result<CrossValidation> {
-    Ok(over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| Ok(vec![learner.learn(rows)?]))?.remove(0))
+    Ok(over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| Ok(vec![learner.learn(&rows.by_row())?]))?
+        .remove(0))
 }
 
 #[track_caller]
@@ -301,7 +306,7 @@ fn learning_curve(learner: &dyn Learner, frame: &DataFrame, folds: usize, seed: 
         let mut order: Vec<_> = (0..rows.len()).collect();
         Random::new(seed).shuffle(&mut order);
         let on_first = |&size: &usize| {
-            let mut equation = learner.learn(&rows.subset(order[..size].iter().copied()))?;
+            let mut equation = learner.learn(&rows.subset(order[..size].iter().copied()).by_row())?;
             // That a fit on few rows is poor is what the curve is there to show.
             equation.warnings.retain(|_| size == most);
             Ok(equation)
@@ -329,8 +334,9 @@ fn penalty_curve(
     seed: u64,
 ) -> Result<LossCurve> {
     let penalties = penalties(kind, &lambdas)?;
-    let results =
-        over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| learner.learn_path(rows, &penalties))?;
+    let results = over_folds(&learner.sample(frame)?.by_case(), folds, seed, &|rows| {
+        learner.learn_path(&rows.by_row(), &penalties)
+    })?;
     Ok(LossCurve { label: "lambda".to_owned(), values: lambdas, results, marks_best: true })
 }
 

@@ -1,6 +1,8 @@
 //! The formula language.
 
 use fitbook::prelude::*;
+use proptest::sample::subsequence;
+use proptest::strategy::Strategy;
 
 use crate::{assert_close, assert_says, simulated, texts};
 
@@ -144,4 +146,34 @@ fn a_date_to_predict_at_is_written_as_text() -> Result<()> {
     assert_says(fit.at("day", "03/04/2020").predict(), &["holds dates", "2021-03-14"]);
     assert_says(Linear::new("y ~ x").fit(&table)?.at("x", "2").predict(), &["is a number", "no quotes"]);
     Ok(())
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::property_settings())]
+
+    #[test]
+    fn leaving_out_base_levels_loses_nothing_in_any_order(
+        terms in subsequence(vec!["a", "g", "a:g", "a:h", "g:h", "g:k", "h:k", "a:g:h", "a:g:k", "g:h:k"], 1..6).prop_shuffle(),
+        intercept in proptest::bool::ANY,
+    ) {
+        let level = |row: usize, name: char| match name {
+            'g' => row % 3,
+            'h' => row / 3 % 2,
+            _ => row / 6 % 2,
+        };
+        let mut table = simulated(96, 1, 5).rename_column("x0", "a")?;
+        for name in ['g', 'h', 'k'] {
+            let cells: Vec<_> = (0..96).map(|row| ["u", "v", "w"][level(row, name)]).collect();
+            table = table.hstack(&[Column::new(name.to_string().into(), cells)])?;
+        }
+        // The same model with a column for every combination of levels.
+        let (a, mut in_full) = (table.values("a")?, table.keep_columns(["y"])?);
+        for (term, cell) in terms.iter().flat_map(|term| (0..12).map(move |cell| (term, cell))) {
+            let factor = |row, name| if name == 'a' { a[row] } else { f64::from(level(row, name) == level(cell, name)) };
+            let values = (0..96).map(|row| term.chars().step_by(2).map(|name| factor(row, name)).product::<f64>());
+            in_full = in_full.with_values(&format!("x{}", in_full.width()), values.collect::<Vec<_>>())?;
+        }
+        let mse = |inputs: &str, table| Linear::new(format!("y ~ {} + {inputs}", u8::from(intercept))).fit(table)?.mse(table);
+        assert_close(&[mse(&terms.join(" + "), &table)?], &[mse(".", &in_full)?], 1e-9);
+    }
 }

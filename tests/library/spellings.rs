@@ -163,7 +163,7 @@ proptest::proptest! {
 
     #[test]
     fn text_that_is_mostly_numbers_reads_back_as_it_was_written(
-        cells in proptest::collection::vec("[0-2]([.,](5|125|200)){0,2}|[0-2][.,]200|x", 1..9),
+        cells in proptest::collection::vec("-?[0-2]([.,](5|125|200)){0,2}|[0-2][.,]200|-1\\.5|x", 1..9),
     ) {
         let (table, folder) = (df!("a" => &cells, "b" => vec![0.5; cells.len()])?, tempfile::tempdir()?);
         write_table(&table, folder.path().join("t.csv"))?;

@@ -92,8 +92,9 @@ pub(super) fn find(top: &[Row], options: &TableReader) -> Result<(Header, usize)
 
 /// Whether what was taken for a title could be a header that leaves some names empty, above a first row of words.
 fn may_be_header(title: &Row, next: &Row) -> bool {
-    let is_prose = title.spaced || title.cells[0].starts_with("# ");
-    let is_full = title.filled().count() >= next.filled().count().div_ceil(2).max(2);
+    let is_prose = title.spaced || title.cells[0].starts_with("# ") || title.cells[0].ends_with(':');
+    let is_full =
+        title.cells.len() >= next.cells.len() && title.filled().count() >= next.filled().count().div_ceil(2).max(2);
     !is_prose && is_full && title.is_all_names() && title.line + 1 == next.line
 }
 

@@ -24,7 +24,8 @@ impl Signs {
         let signs =
             cell.chars().filter(|sign| !sign.is_ascii_digit()).map(|sign| if sign == '￥' { '¥' } else { sign });
         // Zero is the same on any scale.
-        let has_others = !has_per_cent && cell.chars().any(|digit| digit.is_numeric() && digit != '0');
+        let mut figures = cell.chars().take_while(|letter| !matches!(letter, 'e' | 'E'));
+        let has_others = !has_per_cent && figures.any(|digit| digit.is_numeric() && digit != '0');
         Self { has_per_cent, has_others, currencies: signs.map(bit).fold(0, |all, bit| all | bit) }
     }
 

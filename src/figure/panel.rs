@@ -198,9 +198,11 @@ impl Panel {
         (low <= high).then_some((low, high))
     }
 
-    /// The first colour after those in use.
+    /// The first colour after those in use. The last, grey, marks missing values whatever came before.
     pub(super) fn next_color(&self) -> RGBColor {
-        let used = PALETTE.iter().rposition(|color| self.layers.iter().any(|layer| layer.color == *color));
+        let used = PALETTE[..PALETTE.len() - 1]
+            .iter()
+            .rposition(|color| self.layers.iter().any(|layer| layer.color == *color));
         color(used.map_or(0, |last| last + 1))
     }
 }

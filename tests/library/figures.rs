@@ -256,3 +256,27 @@ fn residual_plots_bear_rows_of_leverage_one_and_dependent_terms() -> Result<()> 
     assert!(lines(plots("y ~ x0")?, 0).iter().any(|local_mean| local_mean.len() == 2));
     Ok(())
 }
+
+#[test]
+fn whole_numbers_are_binned_alike_whatever_their_type() -> Result<()> {
+    for rolls in [6, 30] {
+        let whole = df!("roll" => (0..rolls).map(|roll| roll % 6 + 1).collect::<Vec<_>>())?;
+        assert!(histogram("roll", &whole.values("roll")?).to_svg()? == whole.histogram("roll").to_svg()?);
+    }
+    Ok(())
+}
+
+#[test]
+fn bars_on_a_log_axis_rise_through_a_factor_of_ten() -> Result<()> {
+    assert_shows(df!("g" => ["a", "b"], "v" => [3700, 5000])?.bar_chart("g", "v").log_y(), &["1000", "5000"]);
+    Ok(())
+}
+
+#[test]
+fn a_fit_takes_no_groups_colour_beside_missing_values() -> Result<()> {
+    let data = df!("x" => [1, 2, 3, 4], "y" => [1, 3, 2, 5], "g" => [Some("a"), Some("b"), None, Some("a")])?;
+    let points = || data.scatter("x", "y").color_by("g");
+    let has_green = |figure: Figure| figure.to_svg().map(|svg| svg.to_lowercase().contains("#009e73"));
+    assert!(!has_green(points())? && has_green(points().model(&Linear::new("y ~ x").fit(&data)?, "fit"))?);
+    Ok(())
+}

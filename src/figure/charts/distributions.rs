@@ -88,7 +88,8 @@ pub(super) fn histogram(frame: &DataFrame, name: &str, facets: &[Facet], options
         Some(bins) => fail!("A histogram takes from 1 to {MOST_BINS} bins, not {bins}."),
         None => {
             let bins = (2.0 * (frame.height() as f64).cbrt()).ceil().clamp(5.0, 60.0);
-            if spread.axis.scale == Scale::Whole && !spread.is_log && low.fract() == 0.0 {
+            let is_whole = |value: &f64| !value.is_finite() || (value.fract() == 0.0 && value.abs() < 1e15);
+            if !spread.is_log && low.fract() == 0.0 && spread.values.iter().all(is_whole) {
                 // Whole numbers fall evenly only in bins of a whole width.
                 let width = ((high - low + 1.0) / bins).round().max(1.0);
                 let bins = ((high - low + 1.0) / width).ceil();

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Datelike, Months, NaiveDate};
 
 use super::pen::{TICK_SIZE, text_width};
-use crate::figure::panel::{Mark, Panel, Scale};
+use crate::figure::panel::{Layer, Mark, Panel, Point, Scale};
 use crate::number::significant;
 
 pub(super) struct Ruler {
@@ -32,6 +32,12 @@ impl Ruler {
             (Scale::Categories(names), _) => (warp(-0.5), warp(names.len().max(1) as f64 - 0.5)),
             _ => {
                 let (low, high) = panel.extent(index).map_or((0.0, 0.5), |(low, high)| (warp(low), warp(high)));
+                // A log axis has no zero for bars to stand on. From just under the lowest, they would exaggerate.
+                let rises_from_zero = |bar: &[Point; 2]| [bar[0].0, bar[0].1][index.min(1)] == 0.0;
+                let has_bars =
+                    |layer: &Layer| matches!(&layer.mark, Mark::Bars(bars, _) if bars.iter().any(rises_from_zero));
+                let is_footless = axis.scale == Scale::Log && panel.layers.iter().any(has_bars);
+                let low = if is_footless { (low - warp(2.0)).min(high - warp(10.0)) } else { low };
                 let is_flat = high - low <= 1e-14 * low.abs().max(high.abs()).max(1e-290);
                 let flat_margin = if axis.scale == Scale::Linear && low.abs() > 1e-290 {
                     low.abs() * 0.1

@@ -217,10 +217,19 @@ def test_a_full_stop_stays_on_the_line_of_its_formula(tmp_path, visit):
     assert style(page, "main p", "height") == height
 
 
-def test_a_command_defined_in_one_cell_works_in_the_next(tmp_path):
-    page = parse(publish(tmp_path, prose(r"$\newcommand{\w}{\mathbf{w}}$"), prose(r"$\w$ $\mathbf{w}$")))
-    short, long = page.select("svg.math")
+@pytest.mark.parametrize(
+    "tex", [r"\newcommand{\w}{\mathbf{w}}", r"\newcommand{\w}{\mathbf{w}} {\w} = 1", r"a \def\w{\mathbf{w}} {b}"]
+)
+def test_a_command_defined_in_one_cell_works_in_the_next(tmp_path, tex):
+    page = parse(publish(tmp_path, prose(f"${tex}$"), prose(r"$\w$ $\mathbf{w}$")))
+    *_, short, long = page.select("svg.math")
     assert short.decode_contents() == long.decode_contents()
+
+
+def test_a_tag_stands_apart_as_it_does_in_an_equation(tmp_path):
+    page = parse(publish(tmp_path, prose(r"$$y = a x \tag{1}$$ \begin{equation}y = a x \tag{1}\end{equation}")))
+    bare, in_equation = page.select("svg.math")
+    assert bare.decode_contents() == in_equation.decode_contents()
 
 
 @pytest.mark.parametrize("tex", [r"\nosuchcommand{x}", r"\frac{1}{2", "x^"])

@@ -27,6 +27,9 @@ static PARAGRAPH_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n[ \t>]*\r?\
 static QUOTE_MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n\s*>+"));
 /// Jupyter does not number equations.
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather))\}"));
+static DISPLAYED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\begin\{(?:align|alignat|equation|gather)\*\}"));
+static DEFINITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\\(?:(?:provide|renew)command|g?def|DeclareMathOperator)\b"));
 static LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\label\{[^}]*\}"));
 static EXCESS_DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\.\d)\d+"));
 
@@ -82,7 +85,23 @@ pub(super) fn find(text: &str, code: &[Range<usize>]) -> Vec<Formula> {
     formulas
 }
 
-/// `macros` holds the definitions from earlier formulas, and gains this one's if it is nothing but definitions.
+/// The definitions of commands that stand among the mathematics of `tex`.
+fn definitions<'a>(tex: &'a str, macros: &str) -> Vec<&'a str> {
+    let whole = |start: regex::Match<'_>| {
+        let after_group = |&from: &usize| {
+            let inside = from + tex[from..].find('{')? + 1;
+            Some(inside + find_closing(&tex[inside..], "}")? + 1)
+        };
+        // The name may have braces of its own, before those of the meaning.
+        let ends = std::iter::successors(Some(start.end()), after_group).skip(1).take(2);
+        let shows_nothing =
+            |part: &&str| ratex_parser::parse(&format!("{macros}{part}")).is_ok_and(|nodes| nodes.is_empty());
+        ends.map(|end| &tex[start.start()..end]).find(shows_nothing)
+    };
+    DEFINITION.find_iter(tex).filter_map(whole).collect()
+}
+
+/// `macros` holds the definitions from earlier formulas, and gains this one's.
 pub(super) fn typeset(formula: &Formula, macros: &mut String) -> Result<String, String> {
     let tex = NUMBERED
         .replace_all(&LABEL.replace_all(&formula.tex, ""), "$1*}")
@@ -90,11 +109,15 @@ pub(super) fn typeset(formula: &Formula, macros: &mut String) -> Result<String, 
         .replace("eqnarray", "aligned");
     // MathJax lets a command be defined again, as happens whenever a cell is repeated.
     let tex = tex.replace(r"\newcommand", r"\providecommand");
+    // Only an environment sets a tag apart from its formula.
+    let has_bare_tag = tex.contains(r"\tag") && !DISPLAYED.is_match(&tex);
+    let tex = if has_bare_tag { format!("\\begin{{equation*}}{tex}\n\\end{{equation*}}") } else { tex };
     let nodes = ratex_parser::parse(&format!("{macros}{tex}")).map_err(|error| error.message)?;
     if nodes.is_empty() {
         macros.push_str(&tex);
         return Ok(String::new());
     }
+    *macros += &definitions(&tex, macros).concat();
     let style = if formula.is_display { MathStyle::Display } else { MathStyle::Text };
     let list = ratex_layout::to_display_list(&ratex_layout::layout(
         &nodes,

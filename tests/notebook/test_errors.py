@@ -19,6 +19,12 @@ FAILURES = {
 }
 
 HINTS = {
+    "== on a column": ('datasets::happiness()?.keep_rows(col("country") == lit("Finland"))?', "`.eq("),
+    "> on a column": ('col("gdp") > 1.0', "`.gt(1)`"),
+    "&& on columns": ('col("a").gt(1) && col("b").gt(1)', "`.and(…)`"),
+    "a column times a number": ('col("gdp") * 2', "`lit`"),
+    "a power of a column": ('col("gdp") ^ 2', ".pow(2)"),
+    "a product of matrices": ("let m = Matrix::identity(2); &m * &m", "a.dot(&b)"),
     "method on a Result": ("let df = datasets::happiness(); df.describe()", "Put a `?`"),
     "Result as an argument": ('Linear::new("score ~ gdp").fit(&datasets::happiness())', "Put a `?`"),
     "Result as a pair": ("let (a, b) = datasets::happiness()?.train_test_split(0.2, 1);", "Put a `?`"),
@@ -165,6 +171,7 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
         ("x,y\n$12,1\n13,2\n€15,3\n", "", ["`$12` in row 0", "`€15` in row 2", "no currency was converted"]),
         ("x,y\n$12,0\n13,(5%)\n$15,-99\n", '.missing("-99")', []),
         ("name,mark,\nAnn,absent,ill\nBob,62,ok\nCy,71,ok\n", "", ["line 1 (`name`, `mark`)", ".skip_rows(0)"]),
+        ("Survey,Page one\nname,mark,note\nBob,62,ok\nCy,71,ok\n", "", []),
         ("Marks,spring,\n\nname,mark,note\nBob,62,ok\nCy,71,ok\n", "", []),
         ("x,y\n170 cm,2\n182 cm,4\n", "", ["`cm` follows", '.numbers("x")']),
         ("x,y\n1,2\nabout 3,4\n5,6\n", '.text("x")', []),
@@ -180,6 +187,7 @@ def test_an_unused_result_gets_a_warning_and_unused_variables_do_not(kernel):
         "two currencies",
         "signs that agree",
         "a title that may be the header",
+        "a title with fewer fields",
         "a title that stands apart",
         "units in cells",
         "text that was asked for",
@@ -216,6 +224,24 @@ def test_a_score_or_interval_says_what_it_had_to_assume(kernel, cell, words):
     said = kernel.ok(f"{cell};").stream("stderr")
     assert said.count("Warning") == bool(words)
     assert words in said
+
+
+def test_one_warning_hides_no_other(kernel):
+    kernel.ok('let t = datasets::quadratic(12, 1).derive("g", col("x").eq(col("x").max()))?.derive("w", lit(2))?;')
+    said = kernel.ok('Linear::new("y ~ x + I(2 * x) + g").cross_validate(&t, 4, 1)?;').stream("stderr")
+    assert "in only one fold" in said
+    assert "redundant" in said
+    interval = 'Linear::new("y ~ x").weights("w").fit(&t)?.at("x", 0).prediction_interval(0.9)?;'
+    assert kernel.ok(f"{interval}\n{interval}").stream("stderr").count("of weight 1") == 2
+
+
+def test_no_advice_turns_a_comparison_of_columns_into_a_constant(kernel):
+    assert "into" not in kernel.fails(HINTS["== on a column"][0]).lower()
+
+
+def test_a_variable_that_a_function_replaces_is_not_said_to_have_changed_type(kernel):
+    kernel.ok("let rate = 3.0;")
+    assert "defines the name anew" in kernel.ok("fn rate() -> f64 { 1.0 }").stream("stderr")
 
 
 def test_a_bad_dependency_leaves_the_kernel_as_it_was(kernel):

@@ -182,11 +182,16 @@ impl Session {
         if let Some((name, message, place)) = report.failure {
             return Err(explain::run_failure(&name, &message, &place, &code, &cell.source));
         }
-        let dropped: Vec<_> = before
+        let (replaced, dropped): (Vec<_>, Vec<_>) = before
             .variables
             .keys()
             .filter(|name| !draft.notebook.variables.contains_key(*name) && !notebook.variables.contains_key(*name))
-            .collect();
+            .partition(|name| cell.items.iter().any(|item| item.key == **name));
+        notes.extend(
+            replaced
+                .iter()
+                .map(|name| format!("The variable `{name}` is gone, since this cell defines the name anew.")),
+        );
         notes.extend(
             (!dropped.is_empty())
                 .then(|| format!("A type changed, so these variables were dropped: {}.", listed(dropped))),

@@ -44,6 +44,20 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("E0608", r"Result<", MISSING_QUESTION_MARK),
     ("E0609", r"Result<", MISSING_QUESTION_MARK),
     ("E0277", r"`\?` operator can only be applied", "This call cannot fail, so it needs no `?`. Take it away."),
+    ("E0308", r"expected `(\w+::)*Expr`, found `bool`", COMPARES_COLUMNS),
+    ("E0369", r"binary operation `[<>]=?` cannot be applied to type `(\w+::)*Expr`", COMPARES_COLUMNS),
+    ("E0308", r"expected `bool`, found `(\w+::)*Expr`", "Conditions on columns are joined by `.and(…)` and `.or(…)`."),
+    (
+        "E0308",
+        r"expected `(\w+::)*Expr`, found (integer|floating-point number|`(f64|[iu](32|64|size)|&str)`)",
+        "Beside a column, a value goes in `lit`, as in `col(\"x\") * lit(2)`. To compare, write `.eq(…)` or `.gt(…)`.",
+    ),
+    ("E0369", r"no implementation for `(\w+::)*Expr \^", "`^` is not a power in Rust. Write `col(\"x\").pow(2)`."),
+    (
+        "E0277",
+        r"cannot multiply `&?(\w+::)*Matrix` by `&?(\w+::)*Matrix`|bound `&?(\w+::)*Matrix: (\w+::)*Number`",
+        "`*` multiplies a matrix by a number. For the product of two matrices, write `a.dot(&b)`.",
+    ),
     ("E0308", r"expected `&[^`]*`, found `[^&]", "The function only borrows this value. Put a `&` before it."),
     ("E0308", r"expected (`f64`|floating-point number), found (integer|`[iu](32|64|size)`)", WANTS_DECIMAL),
     (
@@ -82,6 +96,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
 ];
 const MISSING_QUESTION_MARK: &str =
     "This is a `Result`, which holds a value or an error. Put a `?` after the call that made it, to get the value.";
+const COMPARES_COLUMNS: &str = "Columns are compared by methods, not by `==` or `>`: `.eq(lit(\"a\"))`, `.neq(…)`, `.gt(1)`, `.lt_eq(…)` and so on.";
 const WANTS_DECIMAL: &str =
     "Rust does not mix whole and decimal numbers. Write `2.0` for `2`, or `n as f64` for a variable.";
 const CHANGES_IMMUTABLE: &str =

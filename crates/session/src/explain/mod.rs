@@ -80,9 +80,14 @@ impl View<'_> {
         }
         let mut main = self.annotated(Group::with_title(title), &diagnostic.spans);
         let mut others = Vec::new();
-        for child in
-            diagnostic.children.iter().filter(|child| !is_ours(&child.message) && !child.message.contains("let _ ="))
-        {
+        // `(col("a") == lit(1)).into()` compiles, and is false in every row.
+        let found_bool = diagnostic
+            .spans
+            .iter()
+            .filter_map(|span| span.label.as_ref())
+            .any(|label| label.ends_with("Expr`, found `bool`"));
+        let misleads = |advice: &str| advice.contains("let _ =") || (found_bool && advice.contains("Into::into"));
+        for child in diagnostic.children.iter().filter(|child| !is_ours(&child.message) && !misleads(&child.message)) {
             let title = || level(&child.level).secondary_title(reworded(&child.message));
             let places = child
                 .spans

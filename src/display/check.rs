@@ -15,6 +15,8 @@ pub enum Given {
         values: Vec<f64>,
         exact: bool,
     },
+    /// Its rows and columns, and its values row after row.
+    Matrix((usize, usize), Vec<f64>),
     Text(String),
 }
 
@@ -39,7 +41,7 @@ answers! {
     i32, i64, u32, u64, usize => |value| Given::Numbers { values: vec![value.as_float()], exact: true };
     (usize, usize), (i32, i32) => |pair| Given::Numbers { values: vec![pair.0.as_float(), pair.1.as_float()], exact: true };
     (f64, f64) => |pair| [pair.0, pair.1].given();
-    Matrix => |matrix| matrix.values().given();
+    Matrix => |matrix| Given::Matrix(matrix.shape(), matrix.values());
     str, String, bool => |value| Given::Text(value.to_string());
 }
 
@@ -53,6 +55,10 @@ impl Answer for Sealed {
         match serde_json::from_slice(&json).unwrap_or_default() {
             Value::Number(number) => {
                 Given::Numbers { values: Vec::from_iter(number.as_f64()), exact: !number.is_f64() }
+            }
+            Value::Array(ref rows) if let Some(Value::Array(first)) = rows.first() => {
+                let values = rows.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_f64);
+                Given::Matrix((rows.len(), first.len()), values.collect())
             }
             Value::Array(numbers) => Given::Numbers {
                 values: numbers.iter().filter_map(Value::as_f64).collect(),
@@ -98,6 +104,11 @@ pub fn check(answer: impl Answer, expected: impl Answer) {
 
 fn mistake(answer: &Given, expected: &Given) -> Option<String> {
     match (answer, expected) {
+        (Given::Matrix(shape, _), Given::Matrix(wanted, _)) if shape != wanted => {
+            Some(format!("The answer is {} × {}, and yours is {} × {}.", wanted.0, wanted.1, shape.0, shape.1))
+        }
+        (Given::Matrix(_, values), _) => mistake(&values.given(), expected),
+        (_, Given::Matrix(_, expected)) => mistake(answer, &expected.given()),
         (Given::Text(answer), Given::Text(expected)) => (answer.trim().to_lowercase()
             != expected.trim().to_lowercase())
         .then(|| format!("\"{answer}\" is not the answer.")),

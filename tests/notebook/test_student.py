@@ -80,6 +80,10 @@ def test_a_students_notebook_has_a_place_to_write_and_a_page_has_none(tmp_path):
         ("let mut v = vec![0];", "v.push(1);", ["v"], False),
         ("let v = std::cell::Cell::new(0);", "v.set(1);", ["v.get()"], False),
         ("struct S;", "impl S { fn f(&self) -> i32 { 1 } }", ["S.f()"], False),
+        ("struct S; let s = S;", "impl S { fn f(&self) -> i32 { 1 } }", ["s.f()"], False),
+        ("struct S; fn new() -> S { S } let s = new();", "impl S { fn f(&self) {} }", ["let t = s;", "t.f()"], False),
+        ("struct S; let s = S;", "fn f() -> i32 { 1 }", ["impl S { fn g(&self) -> i32 { f() } }", "s.g()"], False),
+        ("struct S; let s = S;", "impl S { fn f(&self) {} }", ["let s = 2;", "s"], True),
         ("", "macro_rules! m { () => { 1 } }", ["m!()"], False),
         ("", 'std::fs::write("a.csv", "1")?;', ['read_table("a.csv")?'], False),
         ("", "let a = 1;", ["2 + 2"], True),
@@ -113,6 +117,30 @@ def test_unpaired_markers_are_refused_rather_than_guessed_at(tmp_path, markers, 
 def test_a_decorated_marker_is_a_marker(tmp_path):
     copy = student_copy(tmp_path, code("// --- BEGIN SOLUTION ---\nSECRET\n// --- END SOLUTION ---"))
     assert copy.cells[0].source == ANSWER_HERE
+
+
+@pytest.mark.parametrize("marker", ["{} SOLUTION", "**{} SOLUTION**", "> _{} solution_", "<!-- {} SOLUTION -->"])
+def test_prose_loses_what_lies_between_markers_on_lines_of_their_own(tmp_path, marker):
+    text = f"Begin solution two by hand.\n\n{marker.format('BEGIN')}\nSECRET\n{marker.format('END')}"
+    assert (
+        student_copy(tmp_path, prose(text)).cells[0].source
+        == "Begin solution two by hand.\n\n*Write your answer here.*"
+    )
+
+
+def test_an_answer_is_sealed_wherever_it_stands_and_a_matrix_keeps_its_shape(tmp_path):
+    cells = {
+        "for _ in 0..1 { check(s, 7.771) }": "Correct",
+        'let _ = "é"; check(-s, -7.771 as f64) /* note */': "Correct",
+        "check([s, s], &vec![7.771, // first\n 7.771]);": "Correct",
+        "check(Matrix::column([s, 2.0]), Matrix::column([7.771, 2.0]));": "Correct",
+        "check(Matrix::from_rows([[1.0, s], [3.0, 4.0]]), Matrix::from_rows([[1.0, 7.771], [3.0, 4.0]]));": "Correct",
+        "check(Matrix::column([1.0, s, 3.0, 4.0]), Matrix::from_rows([[1.0, 7.771], [3.0, 4.0]]));": "is 2 × 2",
+    }
+    copy = student_copy(tmp_path, code("let s = 7.77 + 0.001;"), *map(code, cells))
+    assert [cell.source for cell in copy.cells if "7.771" in cell.source] == []
+    judged = results(read(publish(tmp_path, *copy.cells, to="ipynb", flags=())))[1:]
+    assert [verdict for verdict, words in zip(judged, cells.values(), strict=True) if words not in verdict] == []
 
 
 def test_a_definition_that_may_not_run_does_not_clear_a_secret(tmp_path):

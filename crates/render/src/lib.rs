@@ -8,6 +8,7 @@ mod job;
 mod notebook;
 mod options;
 mod pdf;
+mod seal;
 mod student;
 
 use std::io::{BufWriter, Write};

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use fitbook_session::Flow;
 use regex::Regex;
-use serde_json::Value;
 
 use crate::notebook::{Cell, Kind, Notebook};
+use crate::seal::with_sealed_checks;
 
 /// The tag of a cell that stands where a solution was. Pages leave it out.
 pub(crate) const PLACE_TO_WRITE: &str = "your-answer";
@@ -19,46 +17,17 @@ const WRITERS: &[&str] = &["write_table", "save", "write", "write_all", "create"
 const READERS: &[&str] =
     &["read_table", "TableReader", "read", "read_to_string", "read_dir", "open", "include_str", "Command"];
 
-/// nbgrader's markers, in any comment style and letter case.
+/// nbgrader's markers, in any comment style and letter case, or on a line of their own.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?:(?://|/\*|#|<!--)[ \t=*/!#~-]*|={3,})\s*(BEGIN|END)[ _-]+SOLUTION\b").expect("a valid pattern")
+    let (comment, words) = (r"(?://|/\*|#|<!--)[ \t=*/!#~-]*|={3,}", "(?:BEGIN|END)[ _-]+SOLUTION");
+    Regex::new(&format!(r"(?imR)(?:{comment})\s*{words}\b|^[ \t>*_`-]*{words}[ \t*_`:.-]*$")).expect("a valid pattern")
 });
-
-/// A call of `check` whose last argument is written out: a number, a list of them, text or a boolean.
-static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(\bcheck\([^;]*?,\s*)(-?[0-9][0-9a-zE_.+-]*|(?:vec!|&)?\[[^\]]*\]|\([0-9a-zE_.+,\s-]*\)|"[^"\\]*"|true|false)(\s*,?\s*\)\s*(?:;|//|$))"#).expect("a valid pattern")
-});
-
-static NUMBER_TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new("[fiu](8|16|32|64|size)$").expect("a valid pattern"));
-
-/// A Rust literal, or a list or tuple of numbers, as JSON.
-fn written_value(literal: &str) -> Option<Value> {
-    let number = |text: &str| {
-        let digits = NUMBER_TYPE.replace(text.trim(), "").replace(['_', ' '], "");
-        let whole = digits.parse::<i64>().ok().filter(|_| !text.contains('f'));
-        whole.map(Value::from).or_else(|| digits.parse::<f64>().ok().map(Value::from))
-    };
-    match literal.strip_prefix(['[', '(']).and_then(|list| list.strip_suffix([']', ')'])) {
-        Some(list) => list.trim_end().split_terminator(',').map(number).collect(),
-        None => number(literal).or_else(|| serde_json::from_str(literal).ok()),
-    }
-}
-
-/// The source with each expected answer in the form of fitbook's `Sealed`, which `check` reads and a student does not.
-fn with_sealed_checks(source: &str) -> String {
-    let seal =
-        |call: &regex::Captures<'_>| match written_value(call[2].trim_start_matches("vec!").trim_start_matches('&')) {
-            Some(value) => format!("{}Sealed(\"{}\"){}", &call[1], STANDARD_NO_PAD.encode(value.to_string()), &call[3]),
-            None => call[0].to_owned(),
-        };
-    CHECK.replace_all(source, seal).into_owned()
-}
 
 /// The source with `stub` for each marked region, or `None` if it has no markers.
 fn without_regions(source: &str, stub: &str) -> Result<Option<String>> {
     let (mut kept, mut from, mut is_open) = (String::new(), 0, false);
-    for marker in MARKER.captures_iter(source) {
-        let (place, begins) = (marker.get_match(), marker[1].eq_ignore_ascii_case("begin"));
+    for place in MARKER.find_iter(source) {
+        let begins = place.as_str().to_lowercase().contains("begin");
         match (begins, is_open) {
             (true, false) => kept += &format!("{}{stub}", &source[from..place.start()]),
             (false, true) => {
@@ -87,6 +56,8 @@ struct Secrets {
     changeable: BTreeSet<String>,
     /// What each function and type uses.
     items: BTreeMap<String, BTreeSet<String>>,
+    /// For each variable, the functions and types that it was made from. It may hold a value of such a type.
+    origins: BTreeMap<String, BTreeSet<String>>,
     /// Set once a secret has gone where it cannot be followed.
     is_everywhere: bool,
 }
@@ -102,6 +73,7 @@ impl Secrets {
             self.items.entry(name.clone()).or_default().extend(uses.iter().cloned());
         }
         let mut reads = flow.reads;
+        reads.extend(reads.iter().filter_map(|name| self.origins.get(name)).flatten().cloned().collect::<Vec<_>>());
         while let Some(uses) = self
             .items
             .iter()
@@ -109,6 +81,11 @@ impl Secrets {
             .map(|item| item.1.clone())
         {
             reads.extend(uses);
+        }
+        self.origins.retain(|name, _| !is_sure_to_run || !flow.defines.contains(name));
+        for name in flow.defines.iter().chain(reads.intersection(&self.changeable)) {
+            let origins = self.origins.entry(name.clone()).or_default();
+            origins.extend(reads.iter().filter(|name| self.items.contains_key(*name)).cloned());
         }
         let is_secret = is_solution || self.is_everywhere || !reads.is_disjoint(&self.names);
         if is_secret {
@@ -139,6 +116,10 @@ impl Notebook {
                 Kind::Code => "# Write your answer here.",
                 _ => "*Write your answer here.*",
             };
+            // While its brackets still match.
+            if is_rust && cell.kind == Kind::Code {
+                cell.source = with_sealed_checks(&cell.source);
+            }
             let starter = without_regions(&cell.source, stub).with_context(|| format!("cell {number}"))?;
             let is_graded =
                 starter.is_none() && cell.metadata.get("nbgrader").is_some_and(|marks| marks["solution"] == true);
@@ -167,9 +148,6 @@ impl Notebook {
                 let decoded = percent_encoding::percent_decode_str(&starter).decode_utf8_lossy();
                 cell.attachments.retain(|name, _| decoded.contains(&format!("attachment:{name}")));
                 cell.source = starter;
-            }
-            if is_rust && cell.kind == Kind::Code {
-                cell.source = with_sealed_checks(&cell.source);
             }
         }
         Ok(copy)

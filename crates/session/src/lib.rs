@@ -23,7 +23,7 @@ mod session;
 mod toolkit;
 mod worker;
 
-pub use cell::completeness;
+pub use cell::{completeness, tokens};
 pub use compile::trim_cache;
 pub use event::{Bundle, Failure, Output};
 pub use flow::Flow;

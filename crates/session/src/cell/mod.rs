@@ -292,3 +292,8 @@ pub fn completeness(text: &str) -> &'static str {
         _ => "invalid",
     }
 }
+
+/// The tokens of `text`, if its brackets match and nest no deeper than a cell's may.
+pub fn tokens(text: &str) -> Option<TokenStream> {
+    text.parse().ok().filter(|tokens| nesting(tokens) <= MOST_NESTING)
+}

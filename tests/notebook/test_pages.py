@@ -226,6 +226,12 @@ def test_a_command_defined_in_one_cell_works_in_the_next(tmp_path, tex):
     assert short.decode_contents() == long.decode_contents()
 
 
+@pytest.mark.parametrize("tex", ["x % \\def\\alpha{q}\n", r"{\def\alpha{q}\alpha}"])
+def test_a_definition_in_a_comment_or_in_braces_does_not_last(tmp_path, tex):
+    before, _, after = parse(publish(tmp_path, prose(rf"$\alpha$ $${tex}$$ $\alpha$"))).select("svg.math")
+    assert before.decode_contents() == after.decode_contents()
+
+
 def test_a_tag_stands_apart_as_it_does_in_an_equation(tmp_path):
     page = parse(publish(tmp_path, prose(r"$$y = a x \tag{1}$$ \begin{equation}y = a x \tag{1}\end{equation}")))
     bare, in_equation = page.select("svg.math")

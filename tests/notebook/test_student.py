@@ -119,13 +119,20 @@ def test_a_decorated_marker_is_a_marker(tmp_path):
     assert copy.cells[0].source == ANSWER_HERE
 
 
-@pytest.mark.parametrize("marker", ["{} SOLUTION", "**{} SOLUTION**", "> _{} solution_", "<!-- {} SOLUTION -->"])
-def test_prose_loses_what_lies_between_markers_on_lines_of_their_own(tmp_path, marker):
-    text = f"Begin solution two by hand.\n\n{marker.format('BEGIN')}\nSECRET\n{marker.format('END')}"
-    assert (
-        student_copy(tmp_path, prose(text)).cells[0].source
-        == "Begin solution two by hand.\n\n*Write your answer here.*"
-    )
+@pytest.mark.parametrize("marker", ["{} SOLUTION", "**{} SOLUTION**", "[{}\u00a0SOLUTION]", "<!-- {} solution -->"])
+def test_prose_loses_what_lies_between_markers_and_nothing_else(tmp_path, marker):
+    steps = "- Begin solution\n- Check units\n- End solution\n\n"
+    copy = student_copy(tmp_path, prose(f"{steps}{marker.format('BEGIN')}\nSECRET\n{marker.format('END')}"))
+    assert copy.cells[0].source == f"{steps}*Write your answer here.*"
+
+
+def test_a_check_is_sealed_in_a_comment_and_beside_blanks_but_not_in_text_or_around_a_solution(tmp_path):
+    sealed = ["// check(x, 2.184);", "let x = …;\ncheck(x, 2.184);", 'let x = (1 + ;\ncheck(f(")"), 2.184);']
+    kept = ['println!("Call check(x, 3) now");', "form.check(x, 3);", f"check(x, {'-' * 9000}1.5 + y);"]
+    region = code("check(x, vec![\n// BEGIN SOLUTION\n2.184\n// END SOLUTION\n]);", printed="2.184")
+    copy = student_copy(tmp_path, *map(code, sealed + kept), region)
+    assert "2.184" not in json.dumps(copy.cells)
+    assert [cell.source for cell in copy.cells[3:]] == [*kept, f"check(x, vec![\n{ANSWER_HERE}\n]);"]
 
 
 def test_an_answer_is_sealed_wherever_it_stands_and_a_matrix_keeps_its_shape(tmp_path):

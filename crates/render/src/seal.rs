@@ -1,35 +1,46 @@
 //! Expected answers in the form of fitbook's `Sealed`, which `check` reads and a student does not.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use proc_macro2::{Delimiter, Group, TokenTree};
+use regex::Regex;
 use serde_json::Value;
 use syn::{Expr, Lit};
 
-/// The source with each answer that is written out in a call of `check` sealed.
-pub(crate) fn with_sealed_checks(source: &str) -> String {
-    let (mut answers, mut waiting) = (Vec::new(), Vec::from_iter(fitbook_session::tokens(source)));
-    while let Some(tokens) = waiting.pop() {
-        let tokens: Vec<_> = tokens.into_iter().collect();
-        for (place, token) in tokens.iter().enumerate() {
-            let TokenTree::Group(group) = token else { continue };
-            let is_check = match &tokens[..place] {
-                [.., TokenTree::Punct(point), _] if point.as_char() == '.' => false,
-                [.., TokenTree::Ident(name)] => name == "check" && group.delimiter() == Delimiter::Parenthesis,
-                _ => false,
-            };
-            answers.extend(is_check.then(|| expected_answer(group)).flatten());
-            waiting.push(group.stream());
+/// A longer call holds no answer that someone wrote out.
+const MOST_CALL_BYTES: usize = 10_000;
+
+static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|[^.\w])check\s*\(").expect("a valid pattern"));
+
+/// The source with each answer that is written out in a call of `check` sealed, unless `stub` stands inside it.
+///
+/// Each call is read by itself, since it may be in a comment, or in a cell with blanks that is not yet Rust.
+pub(crate) fn with_sealed_checks(source: &str, stub: &str) -> String {
+    let (mut sealed, mut done) = (String::new(), 0);
+    for open in CALL.find_iter(source).map(|call| call.end() - 1) {
+        let line = source[..open].rsplit('\n').next().unwrap_or_default();
+        let is_quoted = line.matches('"').count() % 2 == 1;
+        let Some((place, value)) = arguments(&source[open..]).as_ref().and_then(expected_answer) else { continue };
+        let place = open + place.start..open + place.end;
+        if !is_quoted && place.start >= done && !source[place.clone()].contains(stub) {
+            sealed +=
+                &format!("{}Sealed(\"{}\")", &source[done..place.start], STANDARD_NO_PAD.encode(value.to_string()));
+            done = place.end;
         }
     }
-    answers.sort_by_key(|(place, _)| place.start);
-    let mut sealed = source.to_owned();
-    for (place, value) in answers.into_iter().rev() {
-        sealed.replace_range(place, &format!("Sealed(\"{}\")", STANDARD_NO_PAD.encode(value.to_string())));
+    sealed + &source[done..]
+}
+
+/// The brackets that `text` starts with, and what they hold.
+fn arguments(text: &str) -> Option<Group> {
+    let mut ends = text[..text.floor_char_boundary(MOST_CALL_BYTES)].match_indices(')');
+    match ends.find_map(|(end, _)| fitbook_session::tokens(&text[..=end]))?.into_iter().next()? {
+        TokenTree::Group(group) => Some(group),
+        _ => None,
     }
-    sealed
 }
 
 /// Where the last of several arguments stands, and its value if that is written out.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
-use fitbook_session::Flow;
+use fitbook_session::{Flow, PARSER_STACK};
 use regex::Regex;
 
 use crate::notebook::{Cell, Kind, Notebook};
@@ -17,10 +17,10 @@ const WRITERS: &[&str] = &["write_table", "save", "write", "write_all", "create"
 const READERS: &[&str] =
     &["read_table", "TableReader", "read", "read_to_string", "read_dir", "open", "include_str", "Command"];
 
-/// nbgrader's markers, in any comment style and letter case, or on a line of their own.
+/// nbgrader's markers, in any comment style and letter case, or bare in capitals.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let (comment, words) = (r"(?://|/\*|#|<!--)[ \t=*/!#~-]*|={3,}", "(?:BEGIN|END)[ _-]+SOLUTION");
-    Regex::new(&format!(r"(?imR)(?:{comment})\s*{words}\b|^[ \t>*_`-]*{words}[ \t*_`:.-]*$")).expect("a valid pattern")
+    let (comment, words) = (r"(?://|/\*|#|<!--)[ \t=*/!#~-]*|={3,}", r"(?:BEGIN|END)[\p{Zs}_-]+SOLUTION");
+    Regex::new(&format!(r"(?i:(?:{comment})\s*{words}\b)|[\[*_`]*{words}[\]*_`:]*")).expect("a valid pattern")
 });
 
 /// The source with `stub` for each marked region, or `None` if it has no markers.
@@ -105,6 +105,14 @@ impl Secrets {
 
 impl Notebook {
     pub fn for_students(&self) -> Result<Self> {
+        std::thread::scope(|scope| {
+            let parser =
+                std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || self.without_solutions());
+            parser?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn without_solutions(&self) -> Result<Self> {
         let is_rust = self.language() == "rust";
         let mut secrets = Secrets::default();
         let mut copy = self.clone();
@@ -116,10 +124,6 @@ impl Notebook {
                 Kind::Code => "# Write your answer here.",
                 _ => "*Write your answer here.*",
             };
-            // While its brackets still match.
-            if is_rust && cell.kind == Kind::Code {
-                cell.source = with_sealed_checks(&cell.source);
-            }
             let starter = without_regions(&cell.source, stub).with_context(|| format!("cell {number}"))?;
             let is_graded =
                 starter.is_none() && cell.metadata.get("nbgrader").is_some_and(|marks| marks["solution"] == true);
@@ -148,6 +152,9 @@ impl Notebook {
                 let decoded = percent_encoding::percent_decode_str(&starter).decode_utf8_lossy();
                 cell.attachments.retain(|name, _| decoded.contains(&format!("attachment:{name}")));
                 cell.source = starter;
+            }
+            if is_rust && cell.kind == Kind::Code {
+                cell.source = with_sealed_checks(&cell.source, stub);
             }
         }
         Ok(copy)

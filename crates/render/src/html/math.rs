@@ -30,6 +30,8 @@ static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\\(?:begin|end)\{
 static DISPLAYED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\begin\{(?:align|alignat|equation|gather)\*\}"));
 static DEFINITION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\\(?:(?:provide|renew)command|g?def|DeclareMathOperator)\b"));
+static ESCAPE_OR_COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\.|%.*"));
+static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\tag\b"));
 static LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\label\{[^}]*\}"));
 static EXCESS_DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\.\d)\d+"));
 
@@ -98,7 +100,14 @@ fn definitions<'a>(tex: &'a str, macros: &str) -> Vec<&'a str> {
             |part: &&str| ratex_parser::parse(&format!("{macros}{part}")).is_ok_and(|nodes| nodes.is_empty());
         ends.map(|end| &tex[start.start()..end]).find(shows_nothing)
     };
-    DEFINITION.find_iter(tex).filter_map(whole).collect()
+    // One in a comment is none, and one in braces ends with them.
+    let lasts = |start: &regex::Match<'_>| {
+        let before = ESCAPE_OR_COMMENT.replace_all(&tex[..start.end()], |found: &regex::Captures<'_>| {
+            if found[0].starts_with('%') && found.get_match().end() == start.end() { "{" } else { "" }
+        });
+        before.matches('{').count() == before.matches('}').count()
+    };
+    DEFINITION.find_iter(tex).filter(lasts).filter_map(whole).collect()
 }
 
 /// `macros` holds the definitions from earlier formulas, and gains this one's.
@@ -109,13 +118,14 @@ pub(super) fn typeset(formula: &Formula, macros: &mut String) -> Result<String, 
         .replace("eqnarray", "aligned");
     // MathJax lets a command be defined again, as happens whenever a cell is repeated.
     let tex = tex.replace(r"\newcommand", r"\providecommand");
-    // Only an environment sets a tag apart from its formula.
-    let has_bare_tag = tex.contains(r"\tag") && !DISPLAYED.is_match(&tex);
-    let tex = if has_bare_tag { format!("\\begin{{equation*}}{tex}\n\\end{{equation*}}") } else { tex };
-    let nodes = ratex_parser::parse(&format!("{macros}{tex}")).map_err(|error| error.message)?;
+    let parse = |tex: &str| ratex_parser::parse(&format!("{macros}{tex}")).map_err(|error| error.message);
+    let mut nodes = parse(&tex)?;
     if nodes.is_empty() {
         macros.push_str(&tex);
         return Ok(String::new());
+    } else if formula.is_display && TAG.is_match(&tex) && !DISPLAYED.is_match(&tex) {
+        // Only an environment sets a tag apart from its formula.
+        nodes = parse(&format!("\\begin{{equation*}}{tex}\n\\end{{equation*}}"))?;
     }
     *macros += &definitions(&tex, macros).concat();
     let style = if formula.is_display { MathStyle::Display } else { MathStyle::Text };

@@ -2,12 +2,11 @@
 //! whole numbers do not wrap around, and a date compares with a date.
 
 use polars::prelude::*;
-use rayon::prelude::*;
 
 use super::column::{self, find};
 use super::mistyped::odd_cells;
 use crate::error::fail;
-use crate::{Error, Result, hardware};
+use crate::{Error, Result};
 
 /// Runs `query` on the frame with `expression`.
 pub(super) fn evaluate(
@@ -30,15 +29,11 @@ pub(super) fn evaluate(
         }
     }
     operands.into_iter().try_for_each(|(operand, op, other)| check_operand(frame, operand, op, other))?;
-    let floats: PlHashMap<_, _> = used
-        .iter()
-        .filter(|series| !asks_for_nan && series.dtype().is_float())
-        .map(|series| (series.name(), series))
-        .collect();
-    let floats = Vec::from_iter(floats).into_par_iter().with_min_len(hardware::columns_per_task(frame.height()));
-    let with_nan: Vec<_> = floats.filter_map(|(name, series)| series.is_nan().ok()?.any().then_some(name)).collect();
+    let has_nan = |name: &str| {
+        find(frame, name).is_ok_and(|series| series.dtype().is_float() && series.is_nan().is_ok_and(|nan| nan.any()))
+    };
     let expression = expression.map_expr(|part| match part {
-        Expr::Column(ref name) if with_nan.contains(&name) => part.fill_nan(lit(NULL)),
+        Expr::Column(ref name) if !asks_for_nan && has_nan(name) => part.fill_nan(lit(NULL)),
         Expr::BinaryExpr { left, op, right } => operation(frame, Expr::clone(&left), op, Expr::clone(&right)),
         Expr::Function { mut input, function: function @ FunctionExpr::Pow(_) } => {
             if type_of(frame, &input[0]).is_integer() {

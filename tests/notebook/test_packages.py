@@ -42,6 +42,9 @@ def built(tmp_path_factory):
     for crate in (target / "package").glob("*.crate"):
         with tarfile.open(crate) as archive:
             archive.extractall(folder / "crates", filter="data")
+    # Packaged files all bear one old date, so cargo would take an earlier run's build for theirs.
+    for path in (folder / "crates").rglob("*"):
+        path.touch()
     for gone in [checkout, *(set(cargo_home.glob("git/*/checkout-*")) - clones)]:
         shutil.rmtree(gone)
     yield folder

@@ -74,7 +74,7 @@ impl Axis {
     }
 
     pub(super) fn can_show(&self, value: f64) -> bool {
-        value.is_finite() && (self.scale != Scale::Log || value > 0.0)
+        value.is_finite() && (!matches!(self.scale, Scale::Log) || value > 0.0)
     }
 }
 

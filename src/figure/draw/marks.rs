@@ -80,11 +80,14 @@ pub(super) fn skipped_points(panel: &Panel, is_told: &[bool]) -> usize {
     };
     let is_hidden = |&&(x, y): &&Point| hides(0, x) || hides(1, y);
     let skipped = |layer: &Layer| match &layer.mark {
-        Mark::Points { coordinates, .. } => (0..coordinates[0].len())
-            .filter(|&row| {
-                coordinates.iter().take(panel.axes.len()).enumerate().any(|(axis, values)| hides(axis, values[row]))
-            })
-            .count(),
+        Mark::Points { coordinates, .. } => {
+            // Most columns are cleared by one quick pass.
+            let gappy = panel.axes.iter().zip(coordinates).enumerate();
+            let gappy: Vec<_> =
+                gappy.filter(|(_, (axis, values))| !values.iter().all(|&value| axis.can_show(value))).collect();
+            let is_skipped = |&row: &usize| gappy.iter().any(|&(axis, (_, values))| hides(axis, values[row]));
+            (0..coordinates[0].len()).filter(is_skipped).count()
+        }
         Mark::Marker(point) => usize::from(is_hidden(&point)),
         Mark::Line(points) | Mark::Trail(points) if layer.joins_rows => points.iter().filter(is_hidden).count(),
         _ => 0,
